@@ -1,0 +1,1 @@
+"""What every layer needs: errors, typed params, atomic files, progress and stable hashing."""

@@ -1,0 +1,20 @@
+"""Faults that the user can fix, and how they reach the terminal."""
+
+import logging
+import sys
+from collections.abc import Callable
+
+
+class InputError(ValueError):
+    """A file, param or model cannot be used. The message names the place and the cause."""
+
+
+def run(main: Callable[[], object]) -> None:
+    """Run a stage or command. A fault of the user's ends it with a message, not a traceback."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("whywrong").handlers = [handler]
+    try:
+        main()
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
