@@ -1,0 +1,1 @@
+"""Reading and checking tables, subjects, splits and text clean-up. No model runs here."""

@@ -1,0 +1,47 @@
+"""Which rows a model trains on: the real ones, and synthetic ones in a chosen ratio."""
+
+import random
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+from pydantic import Field
+
+from whywrong.corpus import schema
+from whywrong.corpus.schema import Row
+from whywrong.corpus.synthetic import JUDGED_LOW, Pool
+from whywrong.support.params import Name, Settings
+
+
+class Mix(Settings):
+    through: Name
+    sets: list[Name]
+    ratio: float = Field(ge=0)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    real: pd.DataFrame
+    accepted: pd.DataFrame
+    """Synthetic rows that passed every check."""
+    uncurated: pd.DataFrame
+    """Those, and the rows that failed only the judge."""
+    misconceptions: pd.DataFrame
+    """The bank, then those invented for these rows."""
+
+    @classmethod
+    def gather(cls, real: pd.DataFrame, bank: pd.DataFrame, pool: Pool, sets: list[str]) -> Self:
+        rows = pool.rows[pool.rows["source"].isin(sets)]
+        accepted, uncurated = (
+            rows.loc[rows["reason"].isin(reasons), schema.DISTRACTOR_COLUMNS]
+            for reasons in ([""], ["", JUDGED_LOW])
+        )
+        invented = pool.invented[pool.invented["id"].isin(uncurated["label"])]
+        return cls(real, accepted, uncurated, pd.concat([bank, invented], ignore_index=True))
+
+    def epoch(self, ratio: float, rng: random.Random) -> list[Row]:
+        """Every real row, and a fresh draw of up to `ratio` synthetic rows for each, shuffled."""
+        count = min(len(self.accepted), round(ratio * len(self.real)))
+        rows = schema.records(self.real) + rng.sample(schema.records(self.accepted), count)
+        rng.shuffle(rows)
+        return rows
