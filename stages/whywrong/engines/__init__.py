@@ -1,0 +1,1 @@
+"""Running a model: loading, tokenising, batching and training."""
