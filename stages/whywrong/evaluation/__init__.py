@@ -1,0 +1,1 @@
+"""Scoring rankings against labels. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Reordering the top of a ranking with a language model."""

@@ -1,0 +1,49 @@
+"""The cascade: named steps, each reordering a window of the ranking before it."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from whywrong.support.params import Name, Settings, chain
+
+START = "ensemble"
+"""The name of the ranking that the first step receives."""
+
+MAX_LIST = 26  # One letter per option.
+
+
+class Scoring(Settings):
+    first: int = Field(ge=1)
+    last: int = Field(ge=2)
+    models: list[Name] = Field(min_length=1)
+    tta: Literal["none", "reverse"]
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if not 2 <= self.last - self.first + 1 <= MAX_LIST:
+            raise ValueError(
+                f"first is {self.first} and last is {self.last}, "
+                f"but a window holds 2 to {MAX_LIST} ranks"
+            )
+        return self
+
+
+class Step(Scoring):
+    after: Name
+    weight: float | Literal["fit", "replace"]
+
+    @field_validator("weight", mode="before")
+    @classmethod
+    def _weight(cls, value: Any) -> Any:
+        if value in ("fit", "replace") or (type(value) in (int, float) and value >= 0):
+            return value
+        raise ValueError(f"should be fit, replace or a number from 0 up, not {value!r}")
+
+
+def last_ranking(steps: Mapping[str, Step]) -> str:
+    return [START, *in_order(steps)][-1]
+
+
+def in_order(steps: Mapping[str, Step]) -> list[str]:
+    return chain("steps", {name: step.after for name, step in steps.items()}, START)

@@ -1,0 +1,63 @@
+"""Reorder a window of ranks by new scores, fused with the incoming ones."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax, logsumexp
+
+from whywrong.corpus.rankings import Rankings, best_first
+from whywrong.evaluation.metrics import precisions
+
+Weight = float | Literal["replace"]
+_TRIALS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.5, 5.0, 20.0)
+
+
+def window(rankings: Rankings, first: int, last: int) -> Rankings:
+    """Ranks `first` to `last`, counted from 1, both included."""
+    span = slice(first - 1, last)
+    return Rankings(
+        rankings.distractors, rankings.misconceptions[:, span], rankings.log_probs[:, span]
+    )
+
+
+def fuse(incoming: Rankings, scores: Rankings, first: int, weight: Weight) -> Rankings:
+    """Apply the scores of the window that starts at rank `first`. Other ranks keep their order.
+
+    The window's probability is shared out anew, within the bounds that its neighbours set, so
+    that probabilities never rise down a ranking.
+    """
+    scores = scores.select(incoming.distractors)
+    span = slice(first - 1, first - 1 + scores.log_probs.shape[1])
+    if not np.array_equal(scores.misconceptions, incoming.misconceptions[:, span]):
+        raise ValueError("these scores belong to another ranking")
+    if weight == 0:
+        return incoming
+    old = incoming.log_probs[:, span]
+    logits = scores.log_probs if weight == "replace" else old + weight * scores.log_probs
+    new = log_softmax(logits, axis=1) + logsumexp(old, axis=1, keepdims=True)
+    ordered = best_first(incoming.distractors, scores.misconceptions, new, new.shape[1])
+
+    bounds = np.pad(incoming.log_probs, ((0, 0), (1, 1)), constant_values=(np.inf, -np.inf))
+    ids, log_probs = incoming.misconceptions.copy(), incoming.log_probs.copy()
+    ids[:, span] = ordered.misconceptions
+    log_probs[:, span] = ordered.log_probs.clip(bounds[:, [span.stop + 1]], bounds[:, [span.start]])
+    drift = logsumexp(log_probs, axis=1) - logsumexp(incoming.log_probs, axis=1)
+    return Rankings(incoming.distractors, ids, log_probs - drift[:, None])
+
+
+def fit_weight(incoming: Rankings, scores: Rankings, first: int, tune: pd.DataFrame) -> float:
+    """The weight with the surest gain in MAP@25 on tune, or zero when none has one.
+
+    A gain counts for what is left of it after two standard errors: the best of ten trials would
+    otherwise often beat zero by luck.
+    """
+    incoming = incoming.select(tune["id"])
+    before = precisions(incoming.ranks(tune))
+    best, surest = 0.0, 0.0
+    for weight in _TRIALS:
+        gains = precisions(fuse(incoming, scores, first, weight).ranks(tune)) - before
+        sure = gains.mean() - 2 * gains.std() / np.sqrt(len(gains))
+        if sure > surest:
+            best, surest = weight, sure
+    return best

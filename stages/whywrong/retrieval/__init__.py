@@ -1,0 +1,1 @@
+"""Searching the whole bank: dense and lexical retrievers."""

@@ -1,0 +1,37 @@
+"""ArcFace loss: an angular margin against one learned centre per misconception."""
+
+import math
+
+import torch
+from torch.nn.functional import cross_entropy, normalize, one_hot
+
+
+class ArcFace(torch.nn.Module):
+    """Queries and label texts are both classified, which draws them together.
+
+    The centres serve in training only. They start at the label texts' embeddings, so the first
+    steps do not pull a pretrained model towards random points.
+    """
+
+    def __init__(self, centres: torch.Tensor, scale: float, margin: float) -> None:
+        super().__init__()
+        self.centres = torch.nn.Parameter(centres)  # [bank, hidden]
+        self.scale = scale
+        self.margin = margin
+
+    def forward(
+        self,
+        queries: torch.Tensor,  # [rows, hidden]
+        labels: torch.Tensor,  # [distinct, hidden]
+        columns: torch.Tensor,  # [rows], into `labels`
+        classes: torch.Tensor,  # [distinct], into the bank
+    ) -> torch.Tensor:
+        return (self._classify(queries, classes[columns]) + self._classify(labels, classes)) / 2
+
+    def _classify(self, vectors: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+        cosines = vectors @ normalize(self.centres, dim=-1).T
+        angles = cosines.clamp(-1 + 1e-6, 1 - 1e-6).acos() + self.margin
+        # Past pi the cosine would rise again and reward a worse angle.
+        harder = torch.where(angles < math.pi, angles.cos(), cosines - 1 + math.cos(self.margin))
+        own = one_hot(classes, len(self.centres)).bool()
+        return cross_entropy(self.scale * torch.where(own, harder, cosines), classes)
