@@ -1,0 +1,178 @@
+"""Ask a role's model. The store answers first, and a model loads only for what it lacks."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from whywrong.engines.settings import Runtime
+from whywrong.engines.tokens import Chat
+from whywrong.engines.weights import identity
+from whywrong.llm.interface import Engine, Replies, Reply, Request
+from whywrong.llm.settings import LlmSettings, Role
+from whywrong.llm.store import ReplyStore, reply_key
+from whywrong.support.params import read_params
+from whywrong.support.progress import progress
+
+if TYPE_CHECKING:
+    from whywrong.llm.server import Budget
+
+
+class Form(BaseModel):
+    """The fields of a structured reply."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    @field_validator("*")
+    @classmethod
+    def _readable(cls, value: object) -> object:
+        # An unescaped \frac or \times is valid JSON, and reads as a control character.
+        if isinstance(value, str) and (
+            not value.strip() or re.search(r"[\x00-\x09\x0b-\x1f]", value)
+        ):
+            raise ValueError("empty, or holds a control character")
+        return value.strip() if isinstance(value, str) else value
+
+    def as_reply(self) -> str:
+        return json.dumps(self.model_dump(), ensure_ascii=False)
+
+
+F = TypeVar("F", bound=Form)
+T = TypeVar("T")
+
+
+class Client:
+    """Holds one engine at a time, so that roles can take turns on one GPU."""
+
+    def __init__(self, settings: LlmSettings, runtime: Runtime) -> None:
+        self.settings = settings
+        self.runtime = runtime
+        self.dropped: Counter[str] = Counter(truncated=0, malformed=0)
+        # In a queued experiment DVC_ROOT is the original checkout, so all share one store.
+        self._store = ReplyStore(Path(os.environ.get("DVC_ROOT", "."), settings.store))
+        self._loaded: dict[tuple[str, str], Engine] = {}
+        self._budgets: dict[str, Budget] = {}
+
+    @classmethod
+    def from_params(cls) -> Self:
+        return cls(read_params("llm", LlmSettings), read_params("runtime", Runtime))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._unload()
+        self._store.close()
+
+    def fill(
+        self,
+        role: Role,
+        form: type[F],
+        chats: Sequence[Chat],
+        title: str,
+        samples: Sequence[int] = (),
+    ) -> list[F | None]:
+        """A form for each chat, or None where the reply is not one. Nothing is repaired."""
+        schema = form.model_json_schema()
+        requests = [
+            Request(chat, role.sampling, index, schema)
+            for chat, index in zip(chats, samples or [0] * len(chats), strict=True)
+        ]
+        return [
+            self._accept(reply, _parse(form, reply.text))
+            for reply in self._generate(role, requests, title)
+        ]
+
+    def score(
+        self, role: Role, chats: Sequence[Chat], labels: Sequence[str], title: str
+    ) -> list[list[float] | None]:
+        """Each label's log-probability as the reply's first token, up to a constant per chat."""
+        model = self._identity(role)
+        keys = [reply_key(model=model, chat=chat, labels=list(labels)) for chat in chats]
+        replies = self._replies(
+            keys, lambda new: self._engine(role).score([chats[i] for i in new], labels), title
+        )
+        return [self._accept(reply, reply.log_probs or None) for reply in replies]
+
+    def _generate(self, role: Role, requests: list[Request], title: str) -> list[Reply]:
+        model = self._identity(role)
+        keys = [
+            reply_key(
+                model=model,
+                chat=request.chat,
+                sampling=asdict(request.sampling),
+                index=request.index,
+                fields=list(request.schema["properties"]) if request.schema else None,
+            )
+            for request in requests
+        ]
+        return self._replies(
+            keys, lambda new: self._engine(role).generate([requests[i] for i in new]), title
+        )
+
+    def _replies(
+        self, keys: list[str], ask: Callable[[list[int]], Replies], title: str
+    ) -> list[Reply]:
+        distinct = {key: position for position, key in enumerate(keys)}
+        if new := [position for key, position in distinct.items() if not self._store.get(key)]:
+            for at, reply in progress(ask(new), title, len(new)):
+                self._store.put(keys[new[at]], reply)
+        return [self._store.get(key) or Reply(complete=False) for key in keys]
+
+    def _accept(self, reply: Reply, value: T | None) -> T | None:
+        if reply.complete and value is not None:
+            return value
+        self.dropped["malformed" if reply.complete else "truncated"] += 1
+        return None
+
+    def _identity(self, role: Role) -> str:
+        remote = self.settings.engines[role.engine].kind == "openai"
+        return role.model if remote else identity(role.model)
+
+    def _engine(self, role: Role) -> Engine:
+        if (role.engine, role.model) not in self._loaded:
+            self._unload()
+            self._loaded[role.engine, role.model] = self._open(role)
+        return self._loaded[role.engine, role.model]
+
+    def _open(self, role: Role) -> Engine:
+        """Each import is slow, and vLLM is an extra."""
+        settings = self.settings.engines[role.engine]
+        if settings.kind == "transformers":
+            from whywrong.llm.embedded import TransformersEngine
+
+            return TransformersEngine(role.model, settings, self.runtime)
+        if settings.kind == "vllm":
+            from whywrong.llm.in_vllm import VllmEngine
+
+            return VllmEngine(role.model, settings, self.runtime)
+        from whywrong.llm.server import Budget, OpenAIEngine
+
+        budget = self._budgets.setdefault(role.engine, Budget(role.engine, settings))
+        return OpenAIEngine(role.model, settings, budget)
+
+    def _unload(self) -> None:
+        while self._loaded:
+            self._loaded.popitem()[1].close()
+
+
+def _parse(form: type[F], text: str) -> F | None:
+    try:
+        return form.model_validate_json(text)
+    except ValidationError:
+        return None
+
+
+def few_shot(instruction: str, examples: Sequence[tuple[str, Form | str]], task: str) -> Chat:
+    """Examples as earlier turns, which small models follow best. Chats then share a prefix."""
+    chat = [{"role": "system", "content": instruction}]
+    for question, answer in examples:
+        reply = answer if isinstance(answer, str) else answer.as_reply()
+        chat += [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
+    return [*chat, {"role": "user", "content": task}]

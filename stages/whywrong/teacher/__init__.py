@@ -1,0 +1,1 @@
+"""Text that a language model writes or judges for training. Each prompt is beside its task."""

@@ -1,0 +1,88 @@
+"""A student reasoner learns to write, without the label, what a teacher wrote knowing it."""
+
+import random
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import torch
+from torch.nn.functional import cross_entropy
+
+from whywrong.corpus.likeness import most_alike
+from whywrong.corpus.schema import Row, names_by_id, records
+from whywrong.engines.batching import Tokens
+from whywrong.engines.hardware import autocast, device
+from whywrong.engines.loading import Model, load_for_training
+from whywrong.engines.settings import Runtime
+from whywrong.engines.tokens import chat_text, defuse, encode
+from whywrong.engines.training import train
+from whywrong.llm.client import Client, few_shot
+from whywrong.llm.settings import Role
+from whywrong.support.errors import InputError
+from whywrong.teacher.problems import PLAIN_JSON, capped, problem
+from whywrong.teacher.rationales import EXAMPLE, Rationale, rationale_chat
+from whywrong.teacher.settings import Distillation
+
+_INSTRUCTION = (
+    "A pupil answered a maths question wrongly, and you are told why. Briefly trace the steps that "
+    "lead to their answer, so that the cause stands apart from the look-alikes. Then name the "
+    f"misunderstanding in your own words. Never refer to these hints. {PLAIN_JSON}"
+)
+_EXAMPLE = (
+    f"{EXAMPLE[0]}\nCause: Treats time as decimal\nLook-alikes: Confuses minutes and seconds",
+    EXAMPLE[1],
+)
+
+
+def teach(
+    client: Client, role: Role, settings: Distillation, real: pd.DataFrame, bank: pd.DataFrame
+) -> list[tuple[Row, Rationale]]:
+    """These rationales know the label. They are the student's targets and go into no table."""
+    rows = capped(records(real), settings.rows)
+    name_of = names_by_id(bank)
+    names = list(dict.fromkeys(bank["name"]))
+    causes = [name_of[row["label"]] for row in rows]
+    nearest, _ = most_alike(causes, names, settings.neighbours + 1)
+    chats = []
+    for row, cause, positions in zip(rows, causes, nearest, strict=True):
+        others = "; ".join(names[at] for at in positions if names[at] != cause)
+        chats.append(
+            few_shot(
+                _INSTRUCTION, [_EXAMPLE], f"{problem(row)}\nCause: {cause}\nLook-alikes: {others}"
+            )
+        )
+    forms = client.fill(role, Rationale, chats, "Teaching")
+    return [(row, form) for row, form in zip(rows, forms, strict=True) if form]
+
+
+def train_student(
+    settings: Distillation, runtime: Runtime, lessons: list[tuple[Row, Rationale]], curves: Path
+) -> Model:
+    if not lessons:
+        raise InputError(f"roles.{settings.teacher} wrote no usable rationale to learn from")
+    model = load_for_training(settings.model, runtime, settings.training, causal=True)
+    tokenizer = model.tokenizer
+    prompts = encode(tokenizer, [chat_text(tokenizer, rationale_chat(row)) for row, _ in lessons])
+    replies = encode(tokenizer, [defuse(form.as_reply(), tokenizer) for _, form in lessons])
+    examples = [
+        (prompt, [*reply, tokenizer.eos_token_id])
+        for prompt, reply in zip(prompts, replies, strict=True)
+    ]
+    rng = random.Random(settings.training.seed)
+    epochs = [rng.sample(examples, len(examples)) for _ in range(settings.training.epochs)]
+    train(model.network, epochs, partial(_reply_losses, model), settings.training, curves)
+    return model
+
+
+def _reply_losses(model: Model, batch: Sequence[tuple[Tokens, Tokens]]) -> Iterator[torch.Tensor]:
+    """The mean loss per reply token. Prompt positions get no logits."""
+    total = sum(len(reply) for _, reply in batch)
+    for prompt, reply in batch:
+        ids = torch.tensor([prompt + reply[:-1]], device=device())
+        with autocast(model.runtime):
+            logits = model.network(input_ids=ids, use_cache=False, logits_to_keep=len(reply)).logits
+        yield (
+            cross_entropy(logits[0].float(), torch.tensor(reply, device=device()), reduction="sum")
+            / total
+        )
