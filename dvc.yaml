@@ -1,0 +1,686 @@
+# The graph, top to bottom. Each stage lists its data, then its script and the library modules that
+# the script imports; tests/test_graph.py holds those lists to the imports.
+stages:
+  # ---- Data ----
+  check_params:
+    cmd: python stages/check_params.py
+    params:
+    - params.yaml:
+    deps:
+    - stages/check_params.py
+    - stages/whywrong/all_params.py
+    - stages/whywrong/corpus/mixing.py
+    - stages/whywrong/corpus/queries.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/splits.py
+    - stages/whywrong/corpus/synthetic.py
+    - stages/whywrong/corpus/text.py
+    - stages/whywrong/engines/settings.py
+    - stages/whywrong/engines/tokens.py
+    - stages/whywrong/llm/interface.py
+    - stages/whywrong/llm/settings.py
+    - stages/whywrong/reranking/settings.py
+    - stages/whywrong/reranking/steps.py
+    - stages/whywrong/retrieval/ensemble.py
+    - stages/whywrong/retrieval/lexical.py
+    - stages/whywrong/retrieval/search.py
+    - stages/whywrong/retrieval/settings.py
+    - stages/whywrong/support
+    - stages/whywrong/teacher/settings.py
+    outs:
+    - data/params_checked.txt
+
+  read_tables:
+    cmd: python stages/read_tables.py
+    params:
+    - data.folder
+    deps:
+    - data/params_checked.txt
+    - ${data.folder}
+    - stages/read_tables.py
+    - stages/whywrong/corpus/bank.py
+    - stages/whywrong/corpus/folder.py
+    - stages/whywrong/corpus/grids.py
+    - stages/whywrong/corpus/questions.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/subjects.py
+    - stages/whywrong/corpus/synthetic.py
+    - stages/whywrong/corpus/tables.py
+    - stages/whywrong/support
+    outs:
+    - data/tables/distractors.parquet
+    - data/tables/misconceptions.parquet
+    - data/tables/subjects.parquet
+    - data/tables/synthetic.parquet
+
+  enrich_subjects:
+    cmd: python stages/enrich_subjects.py
+    params:
+    - subjects
+    - runtime
+    deps:
+    - data/tables/distractors.parquet
+    - data/tables/subjects.parquet
+    - data/tables/synthetic.parquet
+    - stages/enrich_subjects.py
+    - stages/whywrong/corpus/grids.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/subjects.py
+    - stages/whywrong/corpus/tables.py
+    - stages/whywrong/engines/batching.py
+    - stages/whywrong/engines/embedding.py
+    - stages/whywrong/engines/hardware.py
+    - stages/whywrong/engines/loading.py
+    - stages/whywrong/engines/settings.py
+    - stages/whywrong/engines/similarity.py
+    - stages/whywrong/engines/tokens.py
+    - stages/whywrong/engines/weights.py
+    - stages/whywrong/support
+    outs:
+    - data/enriched/distractors.parquet
+    - data/enriched/synthetic.parquet
+
+  split_questions:
+    cmd: python stages/split_questions.py
+    params:
+    - split
+    deps:
+    - data/enriched/distractors.parquet
+    - stages/split_questions.py
+    - stages/whywrong/corpus/splits.py
+    - stages/whywrong/support
+    outs:
+    - data/split/train.parquet
+    - data/split/tune.parquet
+    - data/split/validation.parquet
+    - data/split/queries.parquet
+
+  # ---- Teacher ----
+  explain_misconceptions:
+    cmd: python stages/explain_misconceptions.py
+    params:
+    - explanations
+    - roles.explainer
+    - llm
+    - runtime
+    deps:
+    - data/tables/misconceptions.parquet
+    - stages/explain_misconceptions.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/text.py
+    - stages/whywrong/engines/batching.py
+    - stages/whywrong/engines/hardware.py
+    - stages/whywrong/engines/loading.py
+    - stages/whywrong/engines/settings.py
+    - stages/whywrong/engines/tokens.py
+    - stages/whywrong/engines/weights.py
+    - stages/whywrong/llm
+    - stages/whywrong/support
+    - stages/whywrong/teacher/explanations.py
+    - stages/whywrong/teacher/problems.py
+    - stages/whywrong/teacher/settings.py
+    outs:
+    - data/explained/misconceptions.parquet
+    metrics:
+    - metrics/teacher/explanations.json
+
+  distil_reasoner:
+    foreach: ${reasoners}
+    do:
+      cmd: python stages/distil_reasoner.py ${key}
+      params:
+      - reasoners.${key}
+      - roles.${item.teacher}
+      - llm
+      - runtime
+      deps:
+      - data/split/train.parquet
+      - data/tables/misconceptions.parquet
+      - stages/distil_reasoner.py
+      - stages/whywrong/corpus/likeness.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/training.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/llm
+      - stages/whywrong/support
+      - stages/whywrong/teacher/distillation.py
+      - stages/whywrong/teacher/problems.py
+      - stages/whywrong/teacher/rationales.py
+      - stages/whywrong/teacher/settings.py
+      outs:
+      - models/reasoners/${key}
+      - metrics/training/reasoners/${key}
+
+  write_rationales:
+    foreach: [train, queries]
+    do:
+      cmd: python stages/write_rationales.py ${item}
+      params:
+      - rationales
+      - roles.reasoner
+      - llm
+      - runtime
+      deps:
+      - data/split/${item}.parquet
+      - models/reasoners
+      - stages/write_rationales.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/llm
+      - stages/whywrong/support
+      - stages/whywrong/teacher/problems.py
+      - stages/whywrong/teacher/rationales.py
+      - stages/whywrong/teacher/settings.py
+      outs:
+      - data/explained/${item}.parquet
+      metrics:
+      - metrics/teacher/rationales_${item}.json
+
+  check_judge:
+    cmd: python stages/check_judge.py
+    params:
+    - judge_check
+    - judging
+    - roles.judge
+    - llm
+    - runtime
+    deps:
+    - data/split/train.parquet
+    - data/tables/misconceptions.parquet
+    - stages/check_judge.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/text.py
+    - stages/whywrong/engines/batching.py
+    - stages/whywrong/engines/hardware.py
+    - stages/whywrong/engines/loading.py
+    - stages/whywrong/engines/settings.py
+    - stages/whywrong/engines/tokens.py
+    - stages/whywrong/engines/weights.py
+    - stages/whywrong/llm
+    - stages/whywrong/support
+    - stages/whywrong/teacher/judging.py
+    - stages/whywrong/teacher/problems.py
+    - stages/whywrong/teacher/settings.py
+    metrics:
+    - metrics/teacher/judge.json
+
+  import_questions:
+    cmd: python stages/import_questions.py
+    params:
+    - imported
+    - curation.near_copy
+    - judging
+    - roles.judge
+    - llm
+    - runtime
+    deps:
+    - data/enriched/synthetic.parquet
+    - data/split/train.parquet
+    - data/split/queries.parquet
+    - data/tables/misconceptions.parquet
+    - stages/import_questions.py
+    - stages/whywrong/corpus/likeness.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/synthetic.py
+    - stages/whywrong/corpus/text.py
+    - stages/whywrong/engines/batching.py
+    - stages/whywrong/engines/hardware.py
+    - stages/whywrong/engines/loading.py
+    - stages/whywrong/engines/settings.py
+    - stages/whywrong/engines/tokens.py
+    - stages/whywrong/engines/weights.py
+    - stages/whywrong/llm
+    - stages/whywrong/support
+    - stages/whywrong/teacher/answers.py
+    - stages/whywrong/teacher/checks.py
+    - stages/whywrong/teacher/funnel.py
+    - stages/whywrong/teacher/judging.py
+    - stages/whywrong/teacher/problems.py
+    - stages/whywrong/teacher/settings.py
+    outs:
+    - data/synthetic/imported
+    metrics:
+    - metrics/teacher/imported.json
+
+  cluster_misconceptions:
+    foreach: ${clusters}
+    do:
+      cmd: python stages/cluster_misconceptions.py ${key}
+      params:
+      - clusters.${key}
+      - runtime
+      deps:
+      - models/retrievers/${key}
+      - data/explained/train.parquet
+      - data/explained/misconceptions.parquet
+      - stages/cluster_misconceptions.py
+      - stages/whywrong/corpus/mixing.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/synthetic.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/embedding.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/llm/interface.py
+      - stages/whywrong/llm/settings.py
+      - stages/whywrong/retrieval/dense.py
+      - stages/whywrong/retrieval/search.py
+      - stages/whywrong/retrieval/settings.py
+      - stages/whywrong/support
+      - stages/whywrong/teacher/clusters.py
+      - stages/whywrong/teacher/settings.py
+      outs:
+      - models/clusters/${key}.json
+
+  generate_questions:
+    foreach: ${generations}
+    do:
+      cmd: python stages/generate_questions.py ${key}
+      params:
+      - generations.${key}
+      - curation
+      - judging
+      - roles.writer
+      - roles.solver
+      - roles.judge
+      - roles.reasoner
+      - llm
+      - runtime
+      deps:
+      - data/synthetic/${item.after}
+      - data/split/train.parquet
+      - data/split/queries.parquet
+      - data/tables/misconceptions.parquet
+      - models/clusters
+      - models/reasoners
+      - stages/generate_questions.py
+      - stages/whywrong/corpus/likeness.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/synthetic.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/embedding.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/similarity.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/llm
+      - stages/whywrong/support
+      - stages/whywrong/teacher/answers.py
+      - stages/whywrong/teacher/checks.py
+      - stages/whywrong/teacher/funnel.py
+      - stages/whywrong/teacher/generation.py
+      - stages/whywrong/teacher/judging.py
+      - stages/whywrong/teacher/merging.py
+      - stages/whywrong/teacher/problems.py
+      - stages/whywrong/teacher/rationales.py
+      - stages/whywrong/teacher/seeding.py
+      - stages/whywrong/teacher/settings.py
+      - stages/whywrong/teacher/solving.py
+      - stages/whywrong/teacher/writing.py
+      outs:
+      - data/synthetic/${key}
+      metrics:
+      - metrics/teacher/generations/${key}.json
+
+  # ---- Retrieval ----
+  train_retriever:
+    foreach: ${retrievers}
+    do:
+      cmd: python stages/train_retriever.py ${key}
+      params:
+      - retrievers.${key}
+      - runtime
+      deps:
+      - data/explained/train.parquet
+      - data/explained/misconceptions.parquet
+      - data/synthetic/${item.synthetic.through}
+      - stages/train_retriever.py
+      - stages/whywrong/corpus/bank.py
+      - stages/whywrong/corpus/grids.py
+      - stages/whywrong/corpus/mixing.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/synthetic.py
+      - stages/whywrong/corpus/tables.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/embedding.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/training.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/retrieval/arcface.py
+      - stages/whywrong/retrieval/contrastive.py
+      - stages/whywrong/retrieval/dense.py
+      - stages/whywrong/retrieval/pairs.py
+      - stages/whywrong/retrieval/settings.py
+      - stages/whywrong/retrieval/training.py
+      - stages/whywrong/support
+      outs:
+      - models/retrievers/${key}
+      - metrics/training/retrievers/${key}
+
+  gather_training_rows:
+    cmd: python stages/gather_training_rows.py
+    params:
+    - generations
+    deps:
+    - data/explained/train.parquet
+    - data/synthetic
+    - stages/gather_training_rows.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/synthetic.py
+    - stages/whywrong/support
+    outs:
+    - data/training_rows.parquet
+
+  search_dense:
+    foreach: ${retrievers}
+    do:
+      cmd: python stages/search_dense.py ${key}
+      params:
+      - retrieval
+      - runtime
+      deps:
+      - models/retrievers/${key}
+      - data/explained/misconceptions.parquet
+      - data/explained/queries.parquet
+      - data/training_rows.parquet
+      - stages/search_dense.py
+      - stages/whywrong/corpus/mixing.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/synthetic.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/embedding.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/retrieval/dense.py
+      - stages/whywrong/retrieval/search.py
+      - stages/whywrong/retrieval/settings.py
+      - stages/whywrong/support
+      outs:
+      - data/retrieved/${key}
+
+  search_lexical:
+    foreach: ${lexical}
+    do:
+      cmd: python stages/search_lexical.py ${key}
+      params:
+      - lexical.${key}
+      - retrieval
+      deps:
+      - data/explained/misconceptions.parquet
+      - data/explained/queries.parquet
+      - data/training_rows.parquet
+      - stages/search_lexical.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/retrieval/lexical.py
+      - stages/whywrong/retrieval/search.py
+      - stages/whywrong/support
+      outs:
+      - data/retrieved/${key}
+
+  fuse_retrievers:
+    cmd: python stages/fuse_retrievers.py
+    params:
+    - ensemble
+    - retrievers
+    - lexical
+    deps:
+    - data/retrieved
+    - data/split/tune.parquet
+    - stages/fuse_retrievers.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/retrieval/ensemble.py
+    - stages/whywrong/support
+    outs:
+    - data/rankings/ensemble.parquet
+    - data/candidates.parquet
+    - models/weights/ensemble.json
+
+  # ---- Reranking ----
+  train_reranker:
+    foreach: ${rerankers}
+    do:
+      cmd: python stages/train_reranker.py ${key}
+      params:
+      - rerankers.${key}
+      - runtime
+      deps:
+      - data/explained/train.parquet
+      - data/explained/misconceptions.parquet
+      - data/synthetic/${item.synthetic.through}
+      - data/candidates.parquet
+      - stages/train_reranker.py
+      - stages/whywrong/corpus/bank.py
+      - stages/whywrong/corpus/grids.py
+      - stages/whywrong/corpus/mixing.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/synthetic.py
+      - stages/whywrong/corpus/tables.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/labels.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/training.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/reranking/lists.py
+      - stages/whywrong/reranking/listwise.py
+      - stages/whywrong/reranking/settings.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/reranking/training.py
+      - stages/whywrong/support
+      outs:
+      - models/rerankers/${key}
+      - metrics/training/rerankers/${key}
+
+  score_window:
+    foreach: ${steps}
+    do:
+      cmd: python stages/score_window.py ${key}
+      params:
+      - steps.${key}.after
+      - steps.${key}.first
+      - steps.${key}.last
+      - steps.${key}.models
+      - steps.${key}.tta
+      - runtime
+      deps:
+      - data/rankings/${item.after}.parquet
+      - data/explained/queries.parquet
+      - data/tables/misconceptions.parquet
+      - models/rerankers
+      - stages/score_window.py
+      - stages/whywrong/corpus/mixing.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/synthetic.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/engines/batching.py
+      - stages/whywrong/engines/hardware.py
+      - stages/whywrong/engines/labels.py
+      - stages/whywrong/engines/loading.py
+      - stages/whywrong/engines/settings.py
+      - stages/whywrong/engines/tokens.py
+      - stages/whywrong/engines/weights.py
+      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/reranking/listwise.py
+      - stages/whywrong/reranking/scoring.py
+      - stages/whywrong/reranking/settings.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/reranking/windows.py
+      - stages/whywrong/support
+      outs:
+      - data/scores/${key}.parquet
+
+  fuse_window:
+    foreach: ${steps}
+    do:
+      cmd: python stages/fuse_window.py ${key}
+      params:
+      - steps.${key}
+      deps:
+      - data/rankings/${item.after}.parquet
+      - data/scores/${key}.parquet
+      - data/split/tune.parquet
+      - stages/fuse_window.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/reranking/windows.py
+      - stages/whywrong/support
+      outs:
+      - data/rankings/${key}.parquet
+      - data/rankings/${key}.alone.parquet
+      - models/weights/${key}.json
+
+  # ---- Results ----
+  evaluate:
+    cmd: python stages/evaluate.py
+    params:
+    - split.full_fit
+    - steps
+    deps:
+    - data/retrieved
+    - data/rankings
+    - models/weights
+    - data/split/train.parquet
+    - data/split/tune.parquet
+    - data/split/validation.parquet
+    - stages/evaluate.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/evaluation/metrics.py
+    - stages/whywrong/evaluation/plots.py
+    - stages/whywrong/reranking/steps.py
+    - stages/whywrong/support
+    outs:
+    - metrics/plots/climb.csv: {cache: false}
+    - metrics/plots/recall.csv: {cache: false}
+    metrics:
+    - metrics/summary.json: {cache: false}
+    - metrics/steps.json: {cache: false}
+
+  write_report:
+    cmd: python stages/write_report.py
+    params:
+    - steps
+    deps:
+    - metrics/summary.json
+    - metrics/steps.json
+    - data/rankings
+    - data/tables/misconceptions.parquet
+    - data/split/train.parquet
+    - data/split/tune.parquet
+    - data/split/validation.parquet
+    - stages/write_report.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/text.py
+    - stages/whywrong/evaluation
+    - stages/whywrong/reranking/steps.py
+    - stages/whywrong/support
+    outs:
+    - metrics/report.html
+
+  write_submission:
+    cmd: python stages/write_submission.py
+    params:
+    - steps
+    deps:
+    - data/rankings
+    - data/split/queries.parquet
+    - stages/write_submission.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/submission.py
+    - stages/whywrong/reranking/steps.py
+    - stages/whywrong/support
+    outs:
+    - data/submission.csv
+
+  export_model:
+    cmd: python stages/export_model.py
+    params:
+    - lexical
+    - steps
+    - runtime
+    - retrieval
+    - subjects
+    deps:
+    - models/retrievers
+    - models/rerankers
+    - models/weights
+    - data/explained/misconceptions.parquet
+    - data/tables/subjects.parquet
+    - data/split/train.parquet
+    - metrics/summary.json
+    - stages/export_model.py
+    - stages/whywrong/corpus/queries.py
+    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/corpus/text.py
+    - stages/whywrong/engines/settings.py
+    - stages/whywrong/engines/weights.py
+    - stages/whywrong/model_folder
+    - stages/whywrong/reranking/steps.py
+    - stages/whywrong/retrieval/lexical.py
+    - stages/whywrong/support
+    outs:
+    - models/final
+
+plots:
+- climb:
+    x: step
+    y: {metrics/plots/climb.csv: map25}
+    template: stages/whywrong/evaluation/templates/climb.json
+- recall:
+    x: k
+    y: {metrics/plots/recall.csv: recall}
+    template: stages/whywrong/evaluation/templates/recall.json
+- metrics/training:
+    x: step
+    y: loss

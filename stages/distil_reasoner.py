@@ -1,0 +1,34 @@
+"""Train a student to write rationales."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from whywrong.llm.client import Client
+from whywrong.llm.settings import Role
+from whywrong.support.errors import run
+from whywrong.support.files import atomic
+from whywrong.support.params import read_params
+from whywrong.teacher.distillation import teach, train_student
+from whywrong.teacher.settings import Distillation
+
+
+def main() -> None:
+    name = sys.argv[1]
+    settings = read_params(f"reasoners.{name}", Distillation)
+    real = pd.read_parquet("data/split/train.parquet")
+    bank = pd.read_parquet("data/tables/misconceptions.parquet")
+    with Client.from_params() as client:
+        lessons = teach(
+            client, read_params(f"roles.{settings.teacher}", Role), settings, real, bank
+        )
+    student = train_student(
+        settings, client.runtime, lessons, Path("metrics/training/reasoners", name)
+    )
+    with atomic(f"models/reasoners/{name}") as folder:
+        student.save(folder)
+
+
+if __name__ == "__main__":
+    run(main)

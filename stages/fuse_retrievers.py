@@ -1,0 +1,27 @@
+"""Combine the retrievers, at weights fitted on tune unless params give them."""
+
+import pandas as pd
+
+from whywrong.corpus.rankings import Rankings
+from whywrong.retrieval.ensemble import Ensemble, combine, fit_weights
+from whywrong.support.errors import run
+from whywrong.support.files import write_json
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    names = [*read_params("retrievers", dict), *read_params("lexical", dict)]
+    queries, train = (
+        {name: Rankings.read(f"data/retrieved/{name}/{part}.parquet") for name in names}
+        for part in ("queries", "train")
+    )
+    weights = read_params("ensemble", Ensemble).weights
+    if weights == "fit":
+        weights = fit_weights(queries, pd.read_parquet("data/split/tune.parquet"))
+    combine(queries, weights).write("data/rankings/ensemble.parquet")
+    combine(train, weights).write("data/candidates.parquet")
+    write_json("models/weights/ensemble.json", weights)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,31 @@
+"""Apply one step's scores, at a weight fitted on tune unless params give it."""
+
+import sys
+
+import pandas as pd
+
+from whywrong.corpus.rankings import Rankings
+from whywrong.reranking.steps import Step
+from whywrong.reranking.windows import fit_weight, fuse
+from whywrong.support.errors import run
+from whywrong.support.files import write_json
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    name = sys.argv[1]
+    step = read_params(f"steps.{name}", Step)
+    incoming = Rankings.read(f"data/rankings/{step.after}.parquet")
+    scores = Rankings.read(f"data/scores/{name}.parquet")
+    weight = step.weight
+    if weight == "fit":
+        weight = fit_weight(
+            incoming, scores, step.first, pd.read_parquet("data/split/tune.parquet")
+        )
+    fuse(incoming, scores, step.first, weight).write(f"data/rankings/{name}.parquet")
+    fuse(incoming, scores, step.first, "replace").write(f"data/rankings/{name}.alone.parquet")
+    write_json(f"models/weights/{name}.json", {name: weight})
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,21 @@
+"""List every row that a reranker may train on, so that the retrievers find it negatives."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from whywrong.corpus.synthetic import IMPORTED, Pool
+from whywrong.support.errors import run
+from whywrong.support.files import write_parquet
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    sets = [IMPORTED, *read_params("generations", dict)]
+    synthetic = [Pool.read(Path("data/synthetic", name)).accepted for name in sets]
+    rows = pd.concat([pd.read_parquet("data/explained/train.parquet"), *synthetic])
+    write_parquet("data/training_rows.parquet", rows.drop_duplicates("id").assign(label=""))
+
+
+if __name__ == "__main__":
+    run(main)

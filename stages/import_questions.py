@@ -1,0 +1,37 @@
+"""Put ready-made synthetic questions through the checks that generated ones face."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from whywrong.corpus.schema import names_by_id, records
+from whywrong.corpus.synthetic import Pool
+from whywrong.llm.client import Client
+from whywrong.llm.settings import Role
+from whywrong.support.errors import run
+from whywrong.support.files import write_json
+from whywrong.support.params import read_params
+from whywrong.teacher import checks
+from whywrong.teacher.funnel import Funnel
+from whywrong.teacher.settings import Importing, Judging
+
+
+def main() -> None:
+    funnel = Funnel(records(pd.read_parquet("data/enriched/synthetic.parquet")))
+    bank = pd.read_parquet("data/tables/misconceptions.parquet")
+    real, held_out = (
+        pd.read_parquet(f"data/split/{name}.parquet") for name in ("train", "queries")
+    )
+    checks.drop_duplicates(funnel, records(real), ["question", "correct", "wrong"])
+    checks.drop_near_copies(funnel, held_out, read_params("curation.near_copy", float))
+    checks.drop_equal_answers(funnel)
+    if read_params("imported", Importing).judge:
+        role, judging = read_params("roles.judge", Role), read_params("judging", Judging)
+        with Client.from_params() as client:
+            checks.drop_judged_low(funnel, client, role, judging, names_by_id(bank))
+    Pool(funnel.table()).write(Path("data/synthetic/imported"))
+    write_json("metrics/teacher/imported.json", funnel.metrics(bank))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,35 @@
+"""Score one step's window with its rerankers."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from whywrong.corpus.rankings import Rankings
+from whywrong.engines.settings import Runtime
+from whywrong.reranking.listwise import ListwiseReranker
+from whywrong.reranking.scoring import score_window
+from whywrong.reranking.steps import Scoring
+from whywrong.support.errors import run
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    name = sys.argv[1]
+    # Not the weight: changing it only fuses again.
+    step = Scoring.model_validate(
+        {key: read_params(f"steps.{name}.{key}", object) for key in Scoring.model_fields}
+    )
+    runtime = read_params("runtime", Runtime)
+    scores = score_window(
+        step,
+        lambda model: ListwiseReranker.load(Path("models/rerankers", model), runtime),
+        pd.read_parquet("data/explained/queries.parquet"),
+        pd.read_parquet("data/tables/misconceptions.parquet"),
+        Rankings.read(f"data/rankings/{read_params(f'steps.{name}.after', str)}.parquet"),
+    )
+    scores.write(f"data/scores/{name}.parquet")
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,24 @@
+"""Rank the bank with one lexical retriever."""
+
+import sys
+
+import pandas as pd
+
+from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
+from whywrong.retrieval.search import Search, search
+from whywrong.support.errors import run
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    name = sys.argv[1]
+    bank = pd.read_parquet("data/explained/misconceptions.parquet")
+    retriever = LexicalRetriever(read_params(f"lexical.{name}", LexicalSettings), bank)
+    depth = read_params("retrieval", Search).depth
+    for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
+        rankings = search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)
+        rankings.write(f"data/retrieved/{name}/{part}.parquet")
+
+
+if __name__ == "__main__":
+    run(main)

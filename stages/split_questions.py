@@ -1,0 +1,20 @@
+"""Split the questions. Held-out labels go to files that no training or ranking stage reads."""
+
+import pandas as pd
+
+from whywrong.corpus.splits import SplitSettings, assign_splits
+from whywrong.support.errors import run
+from whywrong.support.files import write_parquet
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    rows = pd.read_parquet("data/enriched/distractors.parquet")
+    rows = assign_splits(rows, read_params("split", SplitSettings))
+    for name in ("train", "tune", "validation"):
+        write_parquet(f"data/split/{name}.parquet", rows[rows["split"] == name])
+    write_parquet("data/split/queries.parquet", rows[rows["split"] != "train"].assign(label=""))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,155 @@
+"""The `whywrong` command. Each command imports what it needs, so that `--help` is instant."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from whywrong.support.errors import InputError, run
+
+if TYPE_CHECKING:
+    from whywrong.diagnoser import Diagnoser
+
+app = typer.Typer(
+    help="Rank the misconceptions that explain a wrong answer to a maths question.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder, such as models/final.")]
+Bank = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Misconceptions to rank instead of the model's own. Enough without --model.",
+    ),
+]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    data: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Holds train.csv and misconception_mapping.csv. [default: the sample]",
+        ),
+    ] = None,
+    preset: Annotated[str, Option(metavar="NAME", help="demo or cpu.")] = "demo",
+) -> None:
+    """Create a git and DVC project, ready for `dvc repro`."""
+    from whywrong.project import create
+
+    create(folder, data, preset)
+    print(f"Created {folder} with the {preset} preset. Run `dvc repro` in it.")
+
+
+@app.command()
+def preset(name: Annotated[str, Argument(help="demo or cpu.")]) -> None:
+    """Rewrite params.yaml as a preset, for the same data."""
+    from whywrong.project import switch_preset
+
+    backup = switch_preset(name)
+    print(
+        f"params.yaml now holds the {name} preset."
+        + (f" Your edits are in {backup}." if backup else "")
+    )
+
+
+@app.command()
+def scores() -> None:
+    """Print the last run's scores, step by step, as a Markdown table."""
+    from whywrong.support.files import read_json
+
+    if not Path("metrics/steps.json").is_file():
+        raise InputError("there is no metrics/steps.json here; run `dvc repro` first")
+    summary = read_json("metrics/summary.json")
+    titles = {
+        "map25": "MAP@25", "map25_seen": "Seen", "map25_unseen": "Unseen", "recall25": "Recall@25",
+        "weight": "Weight", "map25_alone": "Alone",
+    }  # fmt: skip
+    lines = [["Step", *titles.values()], ["---"] * (len(titles) + 1)]
+    for name, step in read_json("metrics/steps.json").items():
+        values = map(step.get, titles)
+        lines.append([name, *(f"{v:.3f}" if isinstance(v, float) else v or "" for v in values)])
+    print(f"{summary['rows']} wrong answers from the {summary['split']} split\n")
+    for cells in lines:
+        print("| " + " | ".join(cell.ljust(9) for cell in cells) + " |")
+
+
+@app.command()
+def tag(
+    questions: Annotated[Path, Argument(help="CSV, TSV, xlsx, JSON Lines or Parquet.")],
+    output: Annotated[
+        Path, Option(metavar="FILE", help="A .csv file, or .xlsx for a review sheet.")
+    ],
+    model: Model = None,
+    format: Annotated[
+        Literal["review", "submission"], Option(help="A sheet for people, or Kaggle's format.")
+    ] = "review",
+    bank: Bank = None,
+    rationales: Annotated[
+        Path | None, Option(metavar="FILE", help="Laid out as teacher/rationales.csv.")
+    ] = None,
+) -> None:
+    """Rank the misconceptions for every wrong answer in a file."""
+    from whywrong.corpus.submission import write_submission
+    from whywrong.diagnoser import read_answers
+    from whywrong.tagging.review import review_sheet
+    from whywrong.tagging.sheets import SUFFIXES, write_sheet
+
+    suffixes = SUFFIXES if format == "review" else (".csv",)
+    if output.suffix.lower() not in suffixes:
+        raise InputError(f"--output should end in {' or '.join(suffixes)} for the {format} format")
+    rows = read_answers(questions, rationales)
+    if output.exists() and any(
+        output.samefile(given)
+        for given in (questions, bank, rationales)
+        if given and given.exists()
+    ):
+        raise InputError(f"--output would overwrite the input {output}")
+    diagnoser = _open(model, bank)
+    rankings = diagnoser.rank(rows)
+    if format == "submission":
+        write_submission(output, rows, rankings)
+    else:
+        write_sheet(output, review_sheet(rows, rankings, diagnoser.bank, diagnoser.examples))
+    print(f"Wrote {len(rows):,} wrong answers to {output}")
+
+
+@app.command()
+def diagnose(
+    question: Annotated[str, Option()],
+    correct: Annotated[str, Option(help="The correct answer.")],
+    wrong: Annotated[str, Option(help="The wrong answer.")],
+    model: Model = None,
+    bank: Bank = None,
+    subject: str = "",
+    construct: Annotated[str, Option(help="The skill that the question tests.")] = "",
+    rationale: Annotated[str, Option(help="An account of the error.")] = "",
+    top: Annotated[int, Option(min=1, help="How many to print.")] = 5,
+) -> None:
+    """Print the likeliest misconceptions behind one wrong answer."""
+    found = _open(model, bank).diagnose(
+        question, correct, wrong, subject=subject, construct=construct, rationale=rationale, top=top
+    )
+    for diagnosis in found:
+        print(f"{diagnosis.probability:6.1%}  {diagnosis.name}  [{diagnosis.id}]")
+
+
+def _open(model: Path | None, bank: Path | None) -> "Diagnoser":
+    from whywrong.diagnoser import Diagnoser
+
+    if model:
+        return Diagnoser.load(model, bank)
+    if bank:
+        return Diagnoser.untrained(bank)
+    raise InputError("give --model, or --bank to rank with no training")
+
+
+def main() -> None:
+    run(app)

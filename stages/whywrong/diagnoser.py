@@ -1,0 +1,224 @@
+"""Rank misconceptions from Python, with the functions that the pipeline itself calls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from whywrong import presets
+from whywrong.all_params import Params
+from whywrong.corpus import schema
+from whywrong.corpus.bank import read_bank
+from whywrong.corpus.questions import attach_rationales, read_questions
+from whywrong.corpus.rankings import Rankings
+from whywrong.corpus.subjects import COLUMNS, add_parents, read_subjects
+from whywrong.corpus.tables import Source
+from whywrong.engines.similarity import Similarity
+from whywrong.model_folder.manifest import FittedLexical, Recipe, read_recipe
+from whywrong.reranking.scoring import Reranker, score_window
+from whywrong.reranking.windows import fuse
+from whywrong.retrieval.ensemble import combine
+from whywrong.retrieval.lexical import LexicalRetriever
+from whywrong.retrieval.search import Retriever, search
+from whywrong.support.errors import InputError
+from whywrong.support.files import read_json
+from whywrong.support.params import read_params
+
+__all__ = ["Diagnoser", "Diagnosis", "InputError"]
+
+Table = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """One misconception, and how likely it is to lie behind the wrong answer."""
+
+    id: str
+    name: str
+    probability: float
+
+
+class Diagnoser:
+    """Ranks a bank of misconceptions for wrong answers. Make one with `load` or `untrained`.
+
+    Bad input raises `InputError`. An answer's ranking does not depend on the others given with it.
+    """
+
+    bank: pd.DataFrame
+    """The misconceptions that it ranks: id, name and explanation."""
+    examples: pd.DataFrame
+    """The answers that it was trained on: question, correct, wrong and the label's name."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        bank: pd.DataFrame,
+        dense: dict[str, Retriever],
+        reranker: Callable[[str], Reranker],
+        subjects: pd.DataFrame,
+        examples: pd.DataFrame,
+    ) -> None:
+        self.bank = bank
+        self.examples = examples
+        self._recipe = recipe
+        self._retrievers = dense | {
+            name: LexicalRetriever(entry.settings, bank) for name, entry in recipe.lexical.items()
+        }
+        self._reranker = reranker
+        self._subjects = subjects
+        self._nearest = Similarity(recipe.subject_model, recipe.runtime).nearest
+        self._names = schema.names_by_id(bank)
+
+    @classmethod
+    def load(cls, folder: str | Path, bank: Table | None = None) -> Self:
+        """Open a model folder, such as models/final. With `bank`, rank that, not its own."""
+        folder = Path(folder).resolve()
+        recipe = read_recipe(folder)
+        if (folder / recipe.subject_model).is_dir():
+            recipe = recipe.model_copy(update={"subject_model": str(folder / recipe.subject_model)})
+        own = schema.misconceptions(read_json(folder / "bank.json"))
+        other = None if bank is None else _with_explanations(read_bank(_source(bank)), own)
+        examples = pd.DataFrame(read_json(folder / "examples.json"))
+        examples["name"] = examples.pop("label").map(schema.names_by_id(own))
+
+        # Importing torch takes seconds, so it waits until the files are known to be good.
+        def retriever(name: str) -> Retriever:
+            from whywrong.retrieval.dense import DenseRetriever
+
+            return DenseRetriever.load(folder / "retrievers" / name, recipe.runtime, other)
+
+        @cache
+        def reranker(name: str) -> Reranker:
+            from whywrong.reranking.listwise import ListwiseReranker
+
+            return ListwiseReranker.load(folder / "rerankers" / name, recipe.runtime)
+
+        dense = {name: retriever(name) for name in recipe.dense}
+        subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
+        return cls(recipe, own if other is None else other, dense, reranker, subjects, examples)
+
+    @classmethod
+    def untrained(cls, bank: Table) -> Self:
+        """The default retrievers as pretrained, evenly weighted: for a bank with no labels yet."""
+        misconceptions = read_bank(_source(bank))
+        from whywrong.engines.loading import load_model
+        from whywrong.retrieval.dense import DenseRetriever
+
+        params = read_params("", Params, presets.BASE)
+        weight = 1 / (len(params.retrievers) + len(params.lexical))
+        recipe = Recipe(
+            runtime=params.runtime,
+            depth=params.retrieval.depth,
+            subject_model="",
+            dense=dict.fromkeys(params.retrievers, weight),
+            lexical={
+                name: FittedLexical(weight=weight, settings=entry)
+                for name, entry in params.lexical.items()
+            },
+            steps=[],
+        )
+        dense: dict[str, Retriever] = {}
+        for name, settings in params.retrievers.items():
+            dense[name] = retriever = DenseRetriever(
+                load_model(settings.model, params.runtime), settings
+            )
+            retriever.index_bank(misconceptions)
+        no_rerankers: dict[str, Reranker] = {}
+        examples = schema.text_table([], ["question", "correct", "wrong", "name"])
+        return cls(
+            recipe, misconceptions, dense, no_rerankers.__getitem__, read_subjects(None), examples
+        )
+
+    def diagnose(
+        self,
+        question: str,
+        correct: str,
+        wrong: str,
+        *,
+        subject: str = "",
+        construct: str = "",
+        rationale: str = "",
+        top: int = 5,
+    ) -> list[Diagnosis]:
+        """The `top` likeliest misconceptions behind one wrong answer, best first."""
+        cells = {
+            "QuestionText": question,
+            "CorrectAnswerText": correct,
+            "WrongAnswerText": wrong,
+            "SubjectName": subject,
+            "ConstructName": construct,
+            "Rationale": rationale,
+        }
+        for name, text in {
+            "question": question,
+            "correct answer": correct,
+            "wrong answer": wrong,
+        }.items():
+            if not str(text).strip():
+                raise InputError(f"the {name} is empty")
+        table = self.tag(pd.DataFrame([cells]), top=top)
+        columns = (table[name] for name in ("MisconceptionId", "MisconceptionName", "Probability"))
+        return list(map(Diagnosis, *columns))
+
+    def tag(
+        self, questions: Table, rationales: str | Path | None = None, top: int = 25
+    ) -> pd.DataFrame:
+        """Rank every wrong answer in a file or DataFrame of questions.
+
+        The result has `top` rows for each, with the columns QuestionId_Answer, Rank,
+        MisconceptionId, MisconceptionName and Probability.
+        """
+        if top < 1:
+            raise InputError(f"top is {top}, but should be at least 1")
+        table = self.rank(read_answers(questions, rationales)).table()
+        table = table[table["rank"] <= top].reset_index(drop=True)
+        ids = table["misconception"].astype("str")
+        columns = {
+            "QuestionId_Answer": table["distractor"].astype("str"),
+            "Rank": table["rank"],
+            "MisconceptionId": ids,
+            "MisconceptionName": ids.map(self._names),
+            "Probability": np.exp(table["log_prob"]),
+        }
+        return pd.DataFrame(columns)
+
+    def rank(self, rows: pd.DataFrame) -> Rankings:
+        """The full rankings for rows from `read_answers`."""
+        rows = add_parents(rows, self._subjects, self._nearest)
+        parts = {
+            name: search(retriever, rows, self.bank, self._recipe.depth)
+            for name, retriever in self._retrievers.items()
+        }
+        rankings = combine(parts, self._recipe.weights)
+        for step in self._recipe.steps:
+            scores = score_window(step, self._reranker, rows, self.bank, rankings)
+            rankings = fuse(rankings, scores, step.first, step.weight)
+        return rankings
+
+
+def read_answers(questions: Table, rationales: str | Path | None = None) -> pd.DataFrame:
+    rows = read_questions(_source(questions))
+    return attach_rationales(rows, Path(rationales)) if rationales else rows
+
+
+def _source(table: Table) -> Source:
+    return table if isinstance(table, pd.DataFrame) else Path(table)
+
+
+def _with_explanations(bank: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """Carry explanations over by name. An id means nothing from one bank to another."""
+    by_name = dict(zip(own["name"], own["explanation"], strict=True))
+    # Twins share a name, so the id picks between them when the name agrees too.
+    by_both = dict(zip(zip(own["name"], own["id"], strict=True), own["explanation"], strict=True))
+    return schema.misconceptions(
+        entry
+        | {
+            "explanation": entry["explanation"]
+            or by_both.get((entry["name"], entry["id"]), by_name.get(entry["name"], ""))
+        }
+        for entry in schema.records(bank)
+    )

@@ -1,0 +1,33 @@
+# Kaggle-sized data within an hour on two cores. A model small enough for that writes worse text
+# than none, so teacher files are imported as they are and nothing is generated.
+split:
+  folds: 5
+explanations:
+  limit: 0
+rationales:
+  limit: 0
+imported:
+  judge: false
+generations:
+  generation1:
+    targets: 0
+  generation2:
+    targets: 0
+  generation3:
+    targets: 0
+retrievers:
+  dense:
+    training:
+      epochs: 4
+rerankers:
+  listwise:
+    layers: null
+    query_tokens: 96
+    list_sizes: [3, 5, 8]
+    max_lists: 400
+steps:
+  lower:
+    first: 4
+    last: 8
+  top:
+    last: 5

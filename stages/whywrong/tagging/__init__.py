@@ -1,0 +1,1 @@
+"""The review sheet that `whywrong tag` writes."""

@@ -1,0 +1,67 @@
+"""One row for each wrong answer, with what a person needs to accept or correct its tag."""
+
+import numpy as np
+import pandas as pd
+
+from whywrong.corpus.likeness import most_alike
+from whywrong.corpus.rankings import Array, Rankings
+from whywrong.corpus.schema import answer_ids, names_by_id
+
+SHOWN = 3
+SURE = 0.5
+"""A first guess that is less likely than this needs review."""
+DOUBT = 100
+"""A given label is doubted when the first guess is this many times as likely."""
+
+
+def review_sheet(
+    rows: pd.DataFrame, rankings: Rankings, bank: pd.DataFrame, examples: pd.DataFrame
+) -> pd.DataFrame:
+    name_of = names_by_id(bank)
+    rankings = rankings.select(rows["id"])
+    probabilities = np.exp(rankings.log_probs)
+    sheet = {
+        "QuestionId_Answer": answer_ids(rows),
+        "Question": rows["question"],
+        "CorrectAnswer": rows["correct"],
+        "WrongAnswer": rows["wrong"],
+    }
+    columns: dict[str, object] = {name: list(values) for name, values in sheet.items()}
+    needs_review = probabilities[:, 0] < SURE
+    for place, ids in enumerate(rankings.misconceptions.T[:SHOWN]):
+        columns[f"Misconception{place + 1}"] = [name_of[key] for key in ids]
+        columns[f"Probability{place + 1}"] = probabilities[:, place].round(3)
+        columns[f"Id{place + 1}"] = ids
+    columns |= _nearest_examples(rows, examples[examples["name"].isin(bank["name"])])
+    if (rows["label"] != "").any():
+        doubted = _doubted(rows, rankings, name_of)
+        columns["GivenId"] = list(rows["label"])
+        columns["GivenMisconception"] = [
+            key and name_of.get(key, "(not in the bank)") for key in rows["label"]
+        ]
+        columns["LabelDoubted"] = doubted
+        needs_review |= doubted
+    return pd.DataFrame(columns | {"NeedsReview": needs_review})
+
+
+def _doubted(rows: pd.DataFrame, rankings: Rankings, name_of: dict[str, str]) -> Array:
+    """An unlisted label is at most as likely as the last listed one."""
+    depth = rankings.log_probs.shape[1]
+    places = np.minimum(rankings.ranks(rows), depth).astype(int) - 1
+    gaps = rankings.log_probs[:, 0] - rankings.log_probs[np.arange(len(rows)), places]
+    unknown = ~rows["label"].isin(name_of).to_numpy()
+    return (rows["label"] != "").to_numpy() & (unknown | (gaps >= np.log(DOUBT)))
+
+
+def _nearest_examples(rows: pd.DataFrame, examples: pd.DataFrame) -> dict[str, object]:
+    if examples.empty:
+        return {"NearestExample": "", "NearestExampleMisconception": ""}
+    shown, known = (
+        table["question"] + "\nCorrect: " + table["correct"] + "\nWrong: " + table["wrong"]
+        for table in (rows, examples)
+    )
+    nearest = most_alike(shown, known)[0][:, 0]
+    return {
+        "NearestExample": list(known.iloc[nearest]),
+        "NearestExampleMisconception": list(examples["name"].iloc[nearest]),
+    }

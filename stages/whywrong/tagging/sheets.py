@@ -1,0 +1,55 @@
+"""Write a table for a spreadsheet program, so that no text in it becomes a formula."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils import get_column_letter
+
+from whywrong.support.files import atomic
+
+SUFFIXES = (".csv", ".xlsx")
+_FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)\s*[=+\-@]")
+
+
+def write_sheet(path: Path, table: pd.DataFrame) -> None:
+    with atomic(path) as draft:
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(draft, table)
+        else:
+            # The byte-order mark tells Excel that this is UTF-8.
+            table.map(_quoted).to_csv(draft, index=False, encoding="utf-8-sig")
+
+
+def _quoted(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _write_workbook(path: Path, table: pd.DataFrame) -> None:
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Review")
+    sheet.freeze_panes = "B2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(table.shape[1])}{len(table) + 1}"
+    for number, name in enumerate(table.columns, 1):
+        longest = max(len(name) + 4, int(table[name].astype("str").str.len().max()))
+        sheet.column_dimensions[get_column_letter(number)].width = min(longest, 45)
+    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
+    for number, values in enumerate(
+        [list(table.columns), *table.astype(object).to_numpy().tolist()]
+    ):
+        cells = []
+        for value in values:
+            text = isinstance(value, str)
+            cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value) if text else value)
+            cell.alignment = wrapped
+            if text:
+                cell.data_type, cell.number_format = "s", "@"
+            if number == 0:
+                cell.font = bold
+            cells.append(cell)
+        sheet.append(cells)
+    book.save(path)
