@@ -63,7 +63,7 @@ def _groups(rows: pd.DataFrame, by: str) -> "pd.Series[str]":
         return own
     ids, names = rows[f"{by}_id"], rows[by]
     id_of_name = ids[(ids != "") & (names != "")].groupby(names).first()
-    groups = ids.where(ids != "", names.map(id_of_name).fillna(names))
+    groups = ids.where(ids != "", names.map(id_of_name).astype("str").fillna(names))
     if lone := own[groups == ""].nunique():
         log.warning(f"{lone} questions have no {by}; each is a group of its own in the split")
     return groups.where(groups != "", own)

@@ -31,7 +31,7 @@ def fuse(incoming: Rankings, scores: Rankings, first: int, weight: Weight) -> Ra
     span = slice(first - 1, first - 1 + scores.log_probs.shape[1])
     if not np.array_equal(scores.misconceptions, incoming.misconceptions[:, span]):
         raise ValueError("these scores belong to another ranking")
-    if weight == 0:
+    if weight == 0 or not scores.log_probs.size:
         return incoming
     old = incoming.log_probs[:, span]
     logits = scores.log_probs if weight == "replace" else old + weight * scores.log_probs

@@ -10,7 +10,8 @@ class ArcFace(torch.nn.Module):
     """Queries and label texts are both classified, which draws them together.
 
     The centres serve in training only. They start at the label texts' embeddings, so the first
-    steps do not pull a pretrained model towards random points.
+    steps do not pull a pretrained model towards random points. Give them without their mean:
+    an untuned model's embeddings all point one way, and the margin then stalls training.
     """
 
     def __init__(self, centres: torch.Tensor, scale: float, margin: float) -> None:

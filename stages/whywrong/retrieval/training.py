@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from torch.nn.functional import normalize
 
 from whywrong.corpus.mixing import TrainingData
 from whywrong.engines.batching import Tokens
@@ -29,8 +30,8 @@ def train_dense(
     texts = retriever.label_texts(source.labels)
     loss: torch.nn.Module = Contrastive(settings.scale)
     if settings.loss == "arcface":
-        centres = retriever.embedder.embed(texts, "Embedding the bank")
-        loss = ArcFace(torch.tensor(centres, device=device()), settings.scale, settings.margin)
+        vectors = torch.tensor(retriever.embedder.embed(texts, "Embedding the bank"), device=device())
+        loss = ArcFace(normalize(vectors - vectors.mean(dim=0)), settings.scale, settings.margin)
     labels = retriever.embedder.tokenize(texts)
     losses = partial(pair_losses, retriever.embedder, loss, labels, settings.gradient_cache)
     train(

@@ -1,0 +1,99 @@
+"""Drive a project as a user does, through the installed commands."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from whywrong import presets
+from whywrong.engines.settings import Runtime
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "data/sample"
+FLOAT32 = Runtime(dtype="float32", batch_tokens=2048)
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def base_params(section="", **changes):
+    """A part of the default params, with changes laid over it."""
+    params = YAML(typ="safe").load(presets.BASE)
+    for key in filter(None, section.split(".")):
+        params = params[key]
+    presets.overlay(params, changes)
+    return params
+
+
+def tiny_params(models, url):
+    return {
+        "runtime": {"dtype": "float32"},
+        "subjects": {"model": models.encoder},
+        "llm": {"engines": {"openai": {"base_url": url}}},
+        "roles": {name: {"engine": "openai", "model": "tutor"} for name in base_params("roles")},
+        "retrievers": {"dense": {"model": models.encoder, "training": {"epochs": 1}}},
+        "ensemble": {"weights": {"dense": 0.3, "tfidf": 0.7}},
+        "rerankers": {"listwise": {"model": models.qwen, "layers": None, "max_lists": 16}},
+        "steps": {"lower": {"weight": 0.5}, "top": {"weight": 0.5}},
+    }
+
+
+def shell(*command, cwd=None, fails=False, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | {"PATH": path} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert bool(done.returncode) == fails, done.stdout[-4000:]
+    assert "Traceback" not in done.stdout, done.stdout[-4000:]
+    return done.stdout
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(.+)':", output)
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @classmethod
+    def create(cls, folder, *options):
+        shell("whywrong", "init", folder, *options)
+        return cls(folder)
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        return Project(folder)
+
+    def dvc(self, *arguments, **options):
+        return shell("dvc", *arguments, cwd=self.folder, **options)
+
+    def git(self, *arguments):
+        return shell("git", *arguments, cwd=self.folder)
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "--message", "Run")
+
+    def edit(self, changes, clear=()):
+        yaml = YAML()
+        params = yaml.load(self.folder / "params.yaml")
+        presets.overlay(params, changes)
+        params.update({section: {} for section in clear})
+        yaml.dump(params, self.folder / "params.yaml")
+
+    def make_lexical_only(self):
+        """The smallest graph, which loads no model."""
+        off = {"explanations": {"limit": 0}, "rationales": {"limit": 0}, "judge_check": {"rows": 0}}
+        self.edit(off, clear=["generations", "retrievers", "rerankers", "steps"])
+
+    def json(self, name):
+        return json.loads((self.folder / name).read_text())

@@ -1,0 +1,232 @@
+"""The graph, run by real DVC on tiny models."""
+
+import ast
+import os
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from dvc.repo import Repo
+from projects import ROOT, Project, shell, stages_run
+from ruamel.yaml import YAML
+
+GRAPH = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+
+
+def imported_by(path, found):
+    """Every module of the library that this file can import, at any depth."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("whywrong"):
+            for name in [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]:
+                module = ROOT / "stages" / f"{name.replace('.', '/')}.py"
+                if module.is_file() and module not in found:
+                    found.add(module)
+                    imported_by(module, found)
+    return found
+
+
+def contents(path):
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return {file.relative_to(path): file.read_bytes() for file in files if file.is_file()}
+
+
+@pytest.mark.parametrize("name", GRAPH)
+def test_deps_cover_the_imported_modules_and_little_more(name):
+    script = ROOT / f"stages/{name}.py"
+    deps = [
+        ROOT / dep
+        for dep in GRAPH[name].get("do", GRAPH[name])["deps"]
+        if dep.startswith("stages/")
+    ]
+    listed = {file for dep in deps for file in ([dep] if dep.is_file() else dep.glob("*.py"))}
+    imported = imported_by(script, {script})
+    assert imported <= listed
+    spare = {file for file in listed - imported if file.name != "__init__.py"}
+    assert {file.parent.name for file in spare} <= {"support"}
+
+
+def test_each_stage_gives_the_same_outputs_from_its_declared_inputs_alone(
+    trained, tmp_path, monkeypatch
+):
+    params = YAML(typ="safe").load(trained.folder / "params.yaml")
+    monkeypatch.setenv("DVC_ROOT", str(trained.folder))  # The reply store.
+    with Repo(str(trained.folder)) as repo:
+        stages = [stage for stage in repo.index.stages if stage.cmd]
+    assert len(stages) > 20
+    for stage in stages:
+        box = tmp_path / stage.name
+        box.mkdir()
+        declared = {} if stage.params[0].params else params
+        for key in stage.params[0].params:
+            *parents, leaf = key.split(".")
+            source, target = params, declared
+            for parent in parents:
+                source, target = source[parent], target.setdefault(parent, {})
+            target[leaf] = source[leaf]
+        YAML().dump(declared, box / "params.yaml")
+        for dep in {dep.def_path for dep in stage.deps} - {"params.yaml"}:
+            (box / dep).parent.mkdir(parents=True, exist_ok=True)
+            (box / dep).symlink_to(trained.folder / dep)
+        monkeypatch.chdir(box)
+        monkeypatch.setattr(sys, "argv", stage.cmd.split()[1:])
+        runpy.run_path(sys.argv[0])["main"]()
+        for out in (out.def_path for out in stage.outs):
+            assert contents(box / out) == contents(trained.folder / out), f"{stage.name}: {out}"
+
+
+def test_a_run_writes_its_results_and_a_second_does_nothing(trained):
+    assert stages_run(trained.first_run)[:2] == ["check_params", "read_tables"]
+    summary, steps = trained.json("metrics/summary.json"), trained.json("metrics/steps.json")
+    assert list(steps) == ["dense", "tfidf", "ensemble", "lower", "top"]
+    assert summary["split"] == "validation"
+    assert summary["map25"] == steps["top"]["map25"] > 0.15  # Chance is 0.03.
+    assert steps["top"]["weight"] == 0.5
+    submission = pd.read_csv(trained.folder / "data/submission.csv")
+    assert list(submission) == ["QuestionId_Answer", "MisconceptionId"]
+    assert [len(set(ids.split())) for ids in submission["MisconceptionId"]] == [25] * 18
+    for number in "123":
+        assert trained.json(f"metrics/teacher/generations/generation{number}.json")["accepted"] > 0
+    assert stages_run(trained.dvc("repro")) == []
+    assert trained.git("status", "--porcelain") == ""
+    assert "| ensemble " in shell("whywrong", "scores", cwd=trained.folder)
+
+
+def test_git_holds_none_of_the_users_text(trained, real):
+    tracked = [Path(name) for name in trained.git("ls-files").split()]
+    assert {path.name for path in tracked if path.parts[0] in ("data", "models")} == {
+        "raw.dvc",
+        ".gitkeep",
+    }
+    assert not any(
+        real["question"][0].encode() in (trained.folder / path).read_bytes() for path in tracked
+    )
+
+
+def test_plots_show_the_climb_recall_and_training_curves(trained, tmp_path):
+    trained.dvc("plots", "show", "--out", tmp_path)
+    page = (tmp_path / "index.html").read_text()
+    for part in (
+        "MAP@25 through the cascade",
+        "Recall at k",
+        "retrievers/dense",
+        "rerankers/listwise",
+    ):
+        assert part in page
+
+
+def test_permuting_validation_labels_changes_no_ranking(trained, tmp_path):
+    project = trained.copy(tmp_path / "copy")
+    held = pd.read_parquet(project.folder / "data/split/validation.parquet")
+    path = project.folder / "data/raw/train.csv"
+    table = pd.read_csv(path, dtype="str", keep_default_na=False).set_index("QuestionId")
+    for row, label in zip(held.itertuples(), held["label"][::-1], strict=True):
+        table.loc[row.question_id, f"Misconception{row.option}Id"] = label
+    table.to_csv(path)
+    # With the test above on declared inputs, a stage that does not rerun cannot have seen them.
+    assert set(stages_run(project.dvc("repro"))) == {
+        "read_tables", "enrich_subjects", "split_questions", "evaluate", "write_report", "export_model",
+    }  # fmt: skip
+    for folder in ("data/rankings", "models/weights"):
+        assert contents(project.folder / folder) == contents(trained.folder / folder)
+    recipes = [each.json("models/final/model.json") for each in (project, trained)]
+    assert recipes[0] == recipes[1]
+    assert (
+        project.json("metrics/summary.json")["map25"]
+        < trained.json("metrics/summary.json")["map25"]
+    )
+
+
+def test_no_held_out_question_is_shown_to_the_writer_or_the_judge(trained):
+    from whywrong.corpus.text import plain
+
+    train, held = (
+        set(pd.read_parquet(trained.folder / f"data/split/{name}.parquet")["question"].map(plain))
+        for name in ("train", "queries")
+    )
+    shown = "\n".join(
+        message["content"]
+        for body in trained.server.bodies
+        for message in body["messages"]
+        if "trace the steps" not in body["messages"][0]["content"]  # Rationales are for queries.
+    )
+    assert any(question in shown for question in train)
+    assert not any(question in shown for question in held - train)
+
+
+def test_turning_tta_off_reruns_only_what_follows_and_can_be_compared(trained, tmp_path):
+    project = trained.copy(tmp_path / "copy")
+    output = project.dvc("exp", "run", "--name", "no-tta", "-S", "steps.top.tta=none")
+    assert set(stages_run(output)) == {
+        "check_params", "score_window@top", "fuse_window@top",
+        "evaluate", "write_report", "write_submission", "export_model",
+    }  # fmt: skip
+    table = project.dvc("exp", "show", "--only-changed", "--md")
+    assert all(word in table for word in ("no-tta", "steps.top.tta", "reverse", "top.map25"))
+
+
+def test_a_reranker_edit_leaves_the_retrievers_alone(trained, tmp_path):
+    project = trained.copy(tmp_path / "copy")
+    project.edit({"rerankers": {"listwise": {"query_tokens": 64}}})
+    with (project.folder / "stages/whywrong/reranking/listwise.py").open("a") as file:
+        file.write("# An edit.\n")
+    with Repo(str(project.folder)) as repo:
+        stale = {name.partition(":")[2] or name for name in repo.status()}
+    assert stale == {
+        "check_params",
+        "train_reranker@listwise",
+        "score_window@lower",
+        "score_window@top",
+    }
+
+
+@pytest.fixture(scope="module")
+def light(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("light") / "project")
+    project.make_lexical_only()
+    project.commit()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("QuestionText", "Stem", "row 1: the header has no column QuestionText"),
+        ("LABEL", "99999", "row 2: unknown label 99999"),
+        ("SECOND", "1", "row 3: duplicate QuestionId 1"),
+    ],
+)
+def test_bad_data_stops_the_first_stage(light, tmp_path, old, new, message):
+    project = light.copy(tmp_path / "copy")
+    text = (
+        "QuestionId,QuestionText,CorrectAnswer,AnswerAText,AnswerBText,MisconceptionAId,MisconceptionBId\n"
+        "1,Q,A,1,2,,LABEL\nSECOND,Q,A,1,2,,\n"
+    )
+    (project.folder / "data/sample/train.csv").write_text(
+        text.replace(old, new).replace("LABEL", "")
+    )
+    output = project.dvc("repro", fails=True)
+    assert f"train.csv, {message}" in output.replace(os.sep, "/")
+    assert stages_run(output) == ["check_params", "read_tables"]
+
+
+def test_a_bad_param_stops_the_run_before_any_work(light, tmp_path):
+    output = light.copy(tmp_path / "copy").dvc("exp", "run", "-S", "split.by=topic", fails=True)
+    assert "split.by: Input should be" in output
+    assert stages_run(output) == ["check_params"]
+
+
+def test_full_fit_runs_on_the_two_required_files_alone_and_without_torch(light, tmp_path):
+    project = light.copy(tmp_path / "copy")
+    shutil.rmtree(project.folder / "data/sample/teacher")
+    for name in ("test.csv", "subject_metadata.csv"):
+        (project.folder / "data/sample" / name).unlink()
+    (tmp_path / "torch.py").write_text("raise SystemExit('a stage imported torch')")
+    project.dvc("exp", "run", "-S", "split.full_fit=true", PYTHONPATH=str(tmp_path))
+    assert project.json("metrics/summary.json")["split"] == "tune"
+    assert pd.read_parquet(project.folder / "data/split/validation.parquet").empty
+    assert (
+        project.folder / "data/submission.csv"
+    ).read_text() == "QuestionId_Answer,MisconceptionId\n"

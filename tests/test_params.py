@@ -1,0 +1,84 @@
+"""Params fail at once and by name, and presets rewrite them without stacking."""
+
+import pytest
+from projects import ROOT, Project, base_params, shell
+from ruamel.yaml import YAML
+
+from whywrong import presets
+from whywrong.all_params import Params
+from whywrong.support.errors import InputError
+from whywrong.support.params import read_params
+
+FAULTS = {
+    "split.fould is not a known setting": {"split": {"fould": 1}},
+    "split: fold is 9": {"split": {"fold": 9}},
+    "split.full_fit: Input should be a valid boolean": {"split": {"full_fit": "maybe"}},
+    "retrievers.dense.loss: .* not 'triplet'": {"retrievers": {"dense": {"loss": "triplet"}}},
+    "retrievers.other.model is missing": {"retrievers": {"other": {}}},
+    "lexical.a b: String should match": {"lexical": {"a b": base_params("lexical.tfidf")}},
+    "dense names two things": {"lexical": {"dense": base_params("lexical.tfidf")}},
+    "ensemble.weights should list exactly": {"ensemble": {"weights": {"dense": 1}}},
+    "steps.top: first is 12 and last is 10": {"steps": {"top": {"first": 12}}},
+    "steps.top.weight: should be fit, replace": {"steps": {"top": {"weight": -1}}},
+    "steps.top.models names big": {"steps": {"top": {"models": ["big"]}}},
+    "steps.top.after is middle": {"steps": {"top": {"after": "middle"}}},
+    "both come after ensemble": {"steps": {"top": {"after": "ensemble"}}},
+    "roles.judge.engine names ollama": {"roles": {"judge": {"engine": "ollama"}}},
+    "roles.judge needs llm.engines.openai.base_url": {"roles": {"judge": {"engine": "openai"}}},
+    "llm.engines.vllm.data_parallel: ": {"llm": {"engines": {"vllm": {"data_parallel": 0}}}},
+    "llm.engines.vllm: kind should be": {"llm": {"engines": {"vllm": {"kind": "tgi"}}}},
+    "judging: a scale of 10 needs mode": {"judging": {"scale": 10}},
+    "synthetic.sets names generation2": {
+        "retrievers": {"dense": {"synthetic": {"through": "generation1"}}}
+    },
+}
+
+
+def check(tmp_path, changes):
+    YAML().dump(base_params(**changes), tmp_path / "params.yaml")
+    read_params("", Params, tmp_path / "params.yaml")
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_bad_value_is_named(tmp_path, message):
+    with pytest.raises(InputError, match=message):
+        check(tmp_path, FAULTS[message])
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        {"key_env": "sk-secret"},
+        {"base_url": "http://me:sk-secret@localhost"},
+        {"api_key": "sk-secret"},
+    ],
+)
+def test_a_key_pasted_into_params_is_refused_and_not_repeated(tmp_path, pasted):
+    with pytest.raises(InputError, match=next(iter(pasted))) as raised:
+        check(tmp_path, {"llm": {"engines": {"openai": pasted}}})
+    assert "sk-secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", presets.names())
+def test_every_preset_is_valid_and_keeps_the_comments(tmp_path, name):
+    text = presets.render(name, "data/raw")
+    (tmp_path / "params.yaml").write_text(text)
+    assert read_params("", Params, tmp_path / "params.yaml").data.folder == "data/raw"
+    assert text.count("#") == presets.BASE.read_text().count("#")
+
+
+def test_the_checkout_holds_the_demo_preset():
+    assert (ROOT / "params.yaml").read_text() == presets.render("demo", "data/sample")
+
+
+def test_a_preset_keeps_the_data_saves_edits_and_does_not_stack(tmp_path):
+    project = Project(tmp_path)
+    (tmp_path / "stages/whywrong").mkdir(parents=True)
+    (tmp_path / "params.yaml").write_text(presets.render("demo", "data/raw"))
+    project.edit({"split": {"seed": 77}})
+    for name in ("cpu", "demo"):
+        shell("whywrong", "preset", name, cwd=tmp_path)
+        assert (tmp_path / "params.yaml").read_text() == presets.render(name, "data/raw")
+    (backup,) = tmp_path.glob("params.previous*")
+    assert "seed: 77" in backup.read_text()
+    assert "choose from cpu, demo" in shell("whywrong", "preset", "tpu", cwd=tmp_path, fails=True)
