@@ -9,6 +9,7 @@ stages:
     deps:
     - stages/check_params.py
     - stages/whywrong/all_params.py
+    - stages/whywrong/corpus/likeness.py
     - stages/whywrong/corpus/mixing.py
     - stages/whywrong/corpus/queries.py
     - stages/whywrong/corpus/rankings.py
@@ -20,6 +21,7 @@ stages:
     - stages/whywrong/engines/tokens.py
     - stages/whywrong/llm/interface.py
     - stages/whywrong/llm/settings.py
+    - stages/whywrong/reranking/neighbours.py
     - stages/whywrong/reranking/settings.py
     - stages/whywrong/reranking/steps.py
     - stages/whywrong/retrieval/ensemble.py
@@ -286,6 +288,7 @@ stages:
       - stages/whywrong/llm/interface.py
       - stages/whywrong/llm/settings.py
       - stages/whywrong/retrieval/dense.py
+      - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/retrieval/settings.py
       - stages/whywrong/support
@@ -381,6 +384,7 @@ stages:
       - stages/whywrong/retrieval/arcface.py
       - stages/whywrong/retrieval/contrastive.py
       - stages/whywrong/retrieval/dense.py
+      - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/pairs.py
       - stages/whywrong/retrieval/settings.py
       - stages/whywrong/retrieval/training.py
@@ -430,6 +434,7 @@ stages:
       - stages/whywrong/engines/tokens.py
       - stages/whywrong/engines/weights.py
       - stages/whywrong/retrieval/dense.py
+      - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/retrieval/settings.py
       - stages/whywrong/support
@@ -448,6 +453,7 @@ stages:
       - data/explained/queries.parquet
       - data/training_rows.parquet
       - stages/search_lexical.py
+      - stages/whywrong/corpus/likeness.py
       - stages/whywrong/corpus/queries.py
       - stages/whywrong/corpus/rankings.py
       - stages/whywrong/corpus/schema.py
@@ -517,6 +523,26 @@ stages:
       - models/rerankers/${key}
       - metrics/training/rerankers/${key}
 
+  index_examples:
+    foreach: ${neighbours}
+    do:
+      cmd: python stages/index_examples.py ${key}
+      params:
+      - neighbours.${key}
+      deps:
+      - data/explained/train.parquet
+      - data/tables/misconceptions.parquet
+      - stages/index_examples.py
+      - stages/whywrong/corpus/likeness.py
+      - stages/whywrong/corpus/queries.py
+      - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
+      - stages/whywrong/corpus/text.py
+      - stages/whywrong/reranking/neighbours.py
+      - stages/whywrong/support
+      outs:
+      - models/rerankers/${key}
+
   score_window:
     foreach: ${steps}
     do:
@@ -534,6 +560,7 @@ stages:
       - data/tables/misconceptions.parquet
       - models/rerankers
       - stages/score_window.py
+      - stages/whywrong/corpus/likeness.py
       - stages/whywrong/corpus/mixing.py
       - stages/whywrong/corpus/queries.py
       - stages/whywrong/corpus/rankings.py
@@ -549,6 +576,7 @@ stages:
       - stages/whywrong/engines/weights.py
       - stages/whywrong/evaluation/metrics.py
       - stages/whywrong/reranking/listwise.py
+      - stages/whywrong/reranking/neighbours.py
       - stages/whywrong/reranking/scoring.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
@@ -659,6 +687,7 @@ stages:
     - data/split/train.parquet
     - metrics/summary.json
     - stages/export_model.py
+    - stages/whywrong/corpus/likeness.py
     - stages/whywrong/corpus/queries.py
     - stages/whywrong/corpus/rankings.py
     - stages/whywrong/corpus/schema.py

@@ -7,8 +7,7 @@ import pandas as pd
 
 from whywrong.corpus.rankings import Rankings
 from whywrong.engines.settings import Runtime
-from whywrong.reranking.listwise import ListwiseReranker
-from whywrong.reranking.scoring import score_window
+from whywrong.reranking.scoring import load_reranker, score_window
 from whywrong.reranking.steps import Scoring
 from whywrong.support.errors import run
 from whywrong.support.params import read_params
@@ -23,7 +22,7 @@ def main() -> None:
     runtime = read_params("runtime", Runtime)
     scores = score_window(
         step,
-        lambda model: ListwiseReranker.load(Path("models/rerankers", model), runtime),
+        lambda model: load_reranker(Path("models/rerankers", model), runtime),
         pd.read_parquet("data/explained/queries.parquet"),
         pd.read_parquet("data/tables/misconceptions.parquet"),
         Rankings.read(f"data/rankings/{read_params(f'steps.{name}.after', str)}.parquet"),

@@ -3,11 +3,11 @@
 import os
 
 import pytest
-from fakes import ChatServer, tutor
 from hypothesis import settings
+
+from fakes import ChatServer, tutor
 from projects import SAMPLE, Project, tiny_params
 from tiny_models import build_models
-
 from whywrong.corpus.folder import read_folder
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.synthetic import Pool

@@ -4,6 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from projects import FLOAT32, base_params
 from whywrong.llm.client import Client
 from whywrong.llm.settings import LlmSettings, Role
 from whywrong.support.hashing import stable_hash
@@ -37,8 +38,6 @@ def tutor(body):
 
 
 def server_client(server, folder, **changes):
-    from projects import FLOAT32, base_params
-
     engines = {"openai": {"base_url": server.url} | changes}
     params = base_params("llm", store=str(folder / "replies.sqlite"), engines=engines)
     return Client(LlmSettings.model_validate(params), FLOAT32)

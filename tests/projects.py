@@ -37,16 +37,24 @@ def tiny_params(models, url):
         "retrievers": {"dense": {"model": models.encoder, "training": {"epochs": 1}}},
         "ensemble": {"weights": {"dense": 0.3, "tfidf": 0.7}},
         "rerankers": {"listwise": {"model": models.qwen, "layers": None, "max_lists": 16}},
-        "steps": {"lower": {"weight": 0.5}, "top": {"weight": 0.5}},
+        "steps": {"examples": {"weight": 0.5}, "lower": {"weight": 0.5}, "top": {"weight": 0.5}},
     }
 
 
+def environment(**variables):
+    """As with the tests' own virtual environment activated."""
+    return (
+        os.environ
+        | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        | variables
+    )
+
+
 def shell(*command, cwd=None, fails=False, **variables):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env=os.environ | {"PATH": path} | variables,
+        env=environment(**variables),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

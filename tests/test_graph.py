@@ -1,7 +1,6 @@
 """The graph, run by real DVC on tiny models."""
 
 import ast
-import os
 import runpy
 import shutil
 import sys
@@ -10,8 +9,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from dvc.repo import Repo
-from projects import ROOT, Project, shell, stages_run
 from ruamel.yaml import YAML
+
+from projects import ROOT, Project, shell, stages_run
+from whywrong.corpus.text import plain
 
 GRAPH = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 
@@ -80,7 +81,7 @@ def test_each_stage_gives_the_same_outputs_from_its_declared_inputs_alone(
 def test_a_run_writes_its_results_and_a_second_does_nothing(trained):
     assert stages_run(trained.first_run)[:2] == ["check_params", "read_tables"]
     summary, steps = trained.json("metrics/summary.json"), trained.json("metrics/steps.json")
-    assert list(steps) == ["dense", "tfidf", "ensemble", "lower", "top"]
+    assert list(steps) == ["dense", "tfidf", "ensemble", "examples", "lower", "top"]
     assert summary["split"] == "validation"
     assert summary["map25"] == steps["top"]["map25"] > 0.15  # Chance is 0.03.
     assert steps["top"]["weight"] == 0.5
@@ -125,9 +126,10 @@ def test_permuting_validation_labels_changes_no_ranking(trained, tmp_path):
     for row, label in zip(held.itertuples(), held["label"][::-1], strict=True):
         table.loc[row.question_id, f"Misconception{row.option}Id"] = label
     table.to_csv(path)
-    # With the test above on declared inputs, a stage that does not rerun cannot have seen them.
+    # Stages read only their declared inputs, so one that does not rerun cannot have seen them.
     assert set(stages_run(project.dvc("repro"))) == {
-        "read_tables", "enrich_subjects", "split_questions", "evaluate", "write_report", "export_model",
+        "read_tables", "enrich_subjects", "split_questions",
+        "evaluate", "write_report", "export_model",
     }  # fmt: skip
     for folder in ("data/rankings", "models/weights"):
         assert contents(project.folder / folder) == contents(trained.folder / folder)
@@ -140,8 +142,6 @@ def test_permuting_validation_labels_changes_no_ranking(trained, tmp_path):
 
 
 def test_no_held_out_question_is_shown_to_the_writer_or_the_judge(trained):
-    from whywrong.corpus.text import plain
-
     train, held = (
         set(pd.read_parquet(trained.folder / f"data/split/{name}.parquet")["question"].map(plain))
         for name in ("train", "queries")
@@ -177,6 +177,7 @@ def test_a_reranker_edit_leaves_the_retrievers_alone(trained, tmp_path):
     assert stale == {
         "check_params",
         "train_reranker@listwise",
+        "score_window@examples",
         "score_window@lower",
         "score_window@top",
     }
@@ -208,7 +209,7 @@ def test_bad_data_stops_the_first_stage(light, tmp_path, old, new, message):
         text.replace(old, new).replace("LABEL", "")
     )
     output = project.dvc("repro", fails=True)
-    assert f"train.csv, {message}" in output.replace(os.sep, "/")
+    assert f"train.csv, {message}" in output
     assert stages_run(output) == ["check_params", "read_tables"]
 
 

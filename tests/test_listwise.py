@@ -5,14 +5,15 @@ import random
 import numpy as np
 import pytest
 import torch
-from projects import FLOAT32, SMOL, base_params
 from torch.nn.functional import cross_entropy
 
+from projects import FLOAT32, SMOL, base_params
 from whywrong.corpus import schema
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.rankings import Rankings
 from whywrong.corpus.synthetic import Pool
 from whywrong.engines.loading import load_for_training, load_model, load_tokenizer
+from whywrong.engines.settings import Runtime
 from whywrong.engines.tokens import label_ids
 from whywrong.reranking.lists import TrainingList, draw_lists
 from whywrong.reranking.listwise import ListwiseReranker
@@ -133,6 +134,24 @@ def test_labels_are_read_in_context_and_must_be_single_tokens():
     ]
     with pytest.raises(InputError, match="no single token of its own for the label '10'"):
         label_ids(tokenizer, "Score:\n", ["9", "10"])
+
+
+def test_an_adapter_trains_and_scores_in_bfloat16(models, data, tmp_path):
+    half = Runtime(dtype="bfloat16", batch_tokens=2048)
+    settings = listwise(
+        model=models.qwen, max_lists=16, list_sizes=[3], training={"learning_rate": 0.01}
+    )
+    candidates = everything(data.real, data.misconceptions)
+    train_listwise(settings, half, data, candidates, tmp_path / "curves").save(tmp_path / "saved")
+    untrained = ListwiseReranker(load_model(models.qwen, FLOAT32, causal=True), settings)
+    rerankers = [
+        *(ListwiseReranker.load(tmp_path / "saved", each) for each in (half, FLOAT32)),
+        untrained,
+    ]
+    rounded, exact, before = (
+        each.log_probs(schema.records(data.real[:4]), [NAMES] * 4) for each in rerankers
+    )
+    assert abs(rounded - exact).max() < 0.1 < abs(rounded - before).max()
 
 
 def test_an_adapter_pins_its_base_and_reopens_with_the_same_scores(data, tmp_path):

@@ -1,9 +1,9 @@
 """Params fail at once and by name, and presets rewrite them without stacking."""
 
 import pytest
-from projects import ROOT, Project, base_params, shell
 from ruamel.yaml import YAML
 
+from projects import ROOT, Project, base_params, shell
 from whywrong import presets
 from whywrong.all_params import Params
 from whywrong.support.errors import InputError
@@ -19,6 +19,7 @@ FAULTS = {
     "dense names two things": {"lexical": {"dense": base_params("lexical.tfidf")}},
     "ensemble.weights should list exactly": {"ensemble": {"weights": {"dense": 1}}},
     "steps.top: first is 12 and last is 10": {"steps": {"top": {"first": 12}}},
+    "steps.top is wider than": {"steps": {"top": {"last": 27}}},
     "steps.top.weight: should be fit, replace": {"steps": {"top": {"weight": -1}}},
     "steps.top.models names big": {"steps": {"top": {"models": ["big"]}}},
     "steps.top.after is middle": {"steps": {"top": {"after": "middle"}}},

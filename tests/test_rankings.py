@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
+from projects import base_params
 from whywrong.corpus import schema
 from whywrong.corpus.rankings import Rankings
 from whywrong.evaluation.metrics import measure
+from whywrong.reranking.neighbours import NeighbourReranker, NeighbourSettings
 from whywrong.reranking.scoring import score_window
 from whywrong.reranking.steps import Scoring
 from whywrong.reranking.windows import fit_weight, fuse, window
@@ -128,6 +130,20 @@ def test_only_a_step_that_helps_on_tune_gets_weight(signal, used):
     assert (fit_weight(incoming, part, 1, labelled(*labels)) > 0) == used
 
 
+def test_neighbours_match_a_hand_calculation():
+    settings = NeighbourSettings.model_validate(
+        base_params("neighbours.nearest", count_weight=0.5, baseline=0.25)
+    )
+    rows = schema.distractors(
+        [{"question": "halve", "label": "1"}] * 2 + [{"question": "double", "label": "2"}]
+    )
+    reranker = NeighbourReranker.fit(settings, rows, BANK)
+    (scores,) = reranker.log_probs(schema.records(rows[:1]), [["1", "2", "3"]])
+    # Label 1 has the same text, twice. Label 3 is unseen. Label 2 shares only the frame.
+    assert scores[0] - scores[2] == pytest.approx(5 * (1 + 0.5 * np.log(2) - 0.25))
+    assert scores[1] < scores[0] - 5 * 0.5 * np.log(2)
+
+
 def test_the_ensemble_matches_a_hand_calculation():
     parts = {
         "a": ranked([1, 2], probabilities=[[0.5, 0.4]]),
@@ -152,11 +168,8 @@ def test_search_equals_a_full_stable_sort(seed, depth):
     cosines = np.random.default_rng(seed).integers(0, 4, (3, 30)) / 4  # Full of ties.
 
     class Fixed:
-        def encode(self, rows):
+        def similarities(self, rows):
             return cosines
-
-        def similarities(self, vectors):
-            return vectors
 
     found = search(Fixed(), labelled(1, 1, 1), BANK, depth)
     expected = np.argsort(-cosines, axis=1, kind="stable")[:, :depth] + 1

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
-from projects import SAMPLE
 
+from projects import SAMPLE
 from whywrong.corpus import grids
 from whywrong.corpus.bank import canonical_ids, read_bank
 from whywrong.corpus.folder import read_folder
@@ -72,6 +72,7 @@ SAVED = {
     "blank rows": delimited([ROWS[0], [], ROWS[1], [""] * 9, ROWS[2], []]),
     "title": "Autumn term, set 2\n\n" + CLEAN,
     "float ids": CLEAN.replace("1672", "1672.0").replace("\n1,", "\n1.0,"),
+    "NA for no label": CLEAN.replace(",,1672,", ",NA,1672,NA"),
     "lower-case letter": CLEAN.replace("1,A,", "1,a,"),
     "index column": delimited([["", *ROWS[0]], [0, *ROWS[1]], [1, *ROWS[2]]]),
     "an empty option": delimited([[*ROWS[0], "AnswerDText", "MisconceptionDId"], *ROWS[1:]]),
@@ -186,9 +187,11 @@ def test_the_bank_knows_twins_and_refuses_a_repeated_id():
 
 
 def test_any_row_may_lack_a_rationale(tmp_path):
-    (tmp_path / "r.csv").write_text("QuestionId_Answer,Rationale\nq9_a,Because\n77_B,Elsewhere\n")
+    (tmp_path / "r.csv").write_text(
+        "QuestionId_Answer,Rationale\nq9_a,Because\n1.0_C,So\n77_B,Elsewhere\n"
+    )
     rows = attach_rationales(read(tmp_path, CLEAN), tmp_path / "r.csv")
-    assert list(rows["rationale"]) == ["", "", "Because", ""]
+    assert list(rows["rationale"]) == ["", "So", "Because", ""]
 
 
 def test_a_rationale_cannot_stand_for_two_questions(tmp_path):

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 import torch
-from projects import FLOAT32, base_params
 from torch.nn.functional import cross_entropy, normalize
 
+from projects import FLOAT32, base_params
 from whywrong.corpus import schema
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.synthetic import Pool
@@ -89,6 +89,32 @@ def test_gradient_caching_replays_the_same_dropout(models):
     torch.testing.assert_close(*results)
 
 
+def test_late_interaction_equals_a_plain_loop_and_survives_saving(models, corpus, real, tmp_path):
+    bank = corpus.misconceptions[:9].assign(explanation="")
+    retriever = DenseRetriever(load_model(models.encoder, FLOAT32), dense())
+    retriever.index_bank(bank)
+    retriever.save(tmp_path)
+    retriever.save_index(tmp_path)
+    found = DenseRetriever.load(tmp_path, FLOAT32).similarities(real[:3])[2]
+
+    def states(ids):
+        return (
+            retriever.embedder.model.network(input_ids=torch.tensor([ids]))
+            .last_hidden_state[0]
+            .detach()
+        )
+
+    query = states(retriever.embedder.tokenize(retriever.query_texts(schema.records(real[2:3])))[0])
+    labels = retriever.embedder.tokenize(retriever.label_texts(schema.records(bank)))
+    for score, ids in zip(found, labels, strict=True):
+        rarity = [math.log(10 / sum(token in other for other in labels)) for token in ids]
+        best = (normalize(states(ids)) @ normalize(query).T).amax(dim=1)
+        cosine = torch.cosine_similarity(states(ids).mean(0), query.mean(0), dim=0).item()
+        assert score == pytest.approx(
+            0.6 * cosine + 0.4 * np.average(best, weights=rarity), abs=1e-3
+        )
+
+
 def test_twins_are_one_label(models):
     bank = schema.misconceptions([{"id": "1", "name": "Adds"}, {"id": "2", "name": "adds."}])
     rows = schema.distractors({"question": "?", "label": key} for key in "12")
@@ -114,7 +140,7 @@ def test_arcface_matches_a_hand_calculation():
     [
         ("encoder", "mean", "full", "contrastive", "float32"),
         ("encoder", "mean", "full", "contrastive", "bfloat16"),
-        ("encoder", "mean", "lora", "arcface", "float32"),
+        ("decoder", "last", "lora", "arcface", "float32"),
         ("decoder", "last", "qlora", "contrastive", "float32"),
     ],
 )
@@ -125,10 +151,21 @@ def test_training_learns_and_the_saved_model_keeps_it(
     bank = data.misconceptions[data.misconceptions["id"].isin(data.real["label"])]
     data = TrainingData.gather(data.real, bank, Pool(), [])
     settings = dense(
-        model=getattr(models, kind), pooling=pooling, loss=loss, cases=0, explanation="none",
+        model=getattr(models, kind),
+        pooling=pooling,
+        loss=loss,
+        cases=0,
+        explanation="none",
         gradient_cache=method == "qlora",
-        training={"method": method, "epochs": 12, "batch_size": 24, "learning_rate": 3e-3, "lora_rank": 16, "lora_alpha": 32},
-    )  # fmt: skip
+        training={
+            "method": method,
+            "epochs": 12,
+            "batch_size": 24,
+            "learning_rate": 3e-3,
+            "lora_rank": 16,
+            "lora_alpha": 32,
+        },
+    )
 
     def score(retriever):
         retriever.index_bank(bank)
@@ -158,7 +195,7 @@ def test_a_long_query_loses_its_rationale_then_its_question_and_never_its_answer
     assert severe.endswith("end?\nCorrect: 12\nWrong: 21")
     assert max(map(len, retriever.embedder.tokenize([mild, severe]))) <= 64
     with pytest.raises(InputError, match="with its answers kept whole"):
-        retriever.encode(schema.distractors([row | {"wrong": "the " * 2000}]))
+        retriever.similarities(schema.distractors([row | {"wrong": "the " * 2000}]))
 
 
 @pytest.mark.parametrize("units", ["words", "characters"])

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import FLOAT32, base_params
 
+from projects import FLOAT32, base_params
 from whywrong.corpus import schema
 from whywrong.corpus.splits import SplitSettings, assign_splits
 from whywrong.corpus.subjects import add_parents, read_subjects
@@ -85,5 +85,5 @@ def test_without_a_tree_rows_stay_as_they_are(real):
 
 def test_a_loop_in_the_tree_is_an_error(tmp_path):
     (tmp_path / "tree.csv").write_text(TREE.replace("1,Maths,", "1,Maths,4"))
-    with pytest.raises(InputError, match="row 2: .* form a loop"):
+    with pytest.raises(InputError, match=r"row 2: .* form a loop"):
         read_subjects(tmp_path / "tree.csv")

@@ -10,8 +10,9 @@ from whywrong.corpus.splits import SplitSettings
 from whywrong.corpus.synthetic import IMPORTED
 from whywrong.engines.settings import ModelName, Runtime
 from whywrong.llm.settings import LlmSettings
+from whywrong.reranking.neighbours import NeighbourSettings
 from whywrong.reranking.settings import ListwiseSettings
-from whywrong.reranking.steps import START, Step, in_order
+from whywrong.reranking.steps import MAX_LIST, START, Step, in_order
 from whywrong.retrieval.ensemble import Ensemble
 from whywrong.retrieval.lexical import LexicalSettings
 from whywrong.retrieval.search import Search
@@ -49,6 +50,7 @@ class Params(Settings):
     retrieval: Search
     ensemble: Ensemble
     rerankers: dict[Name, ListwiseSettings]
+    neighbours: dict[Name, NeighbourSettings]
     steps: dict[Name, Step]
 
     @model_validator(mode="after")
@@ -91,12 +93,16 @@ class Params(Settings):
             )
         if self.ensemble.weights != "fit" and set(self.ensemble.weights) != set(retrievers):
             raise ValueError(f"ensemble.weights should list exactly {', '.join(retrievers)}")
+        if both := self.rerankers.keys() & self.neighbours.keys():
+            raise ValueError(f"{both.pop()} names two things among rerankers and neighbours")
         for name in in_order(self.steps):
             step = self.steps[name]
             if step.last > self.retrieval.depth:
                 raise ValueError(f"steps.{name}.last is beyond retrieval.depth")
             for model in step.models:
-                _one_of(f"steps.{name}.models", model, self.rerankers)
+                _one_of(f"steps.{name}.models", model, [*self.rerankers, *self.neighbours])
+                if model in self.rerankers and step.last - step.first >= MAX_LIST:
+                    raise ValueError(f"steps.{name} is wider than the {MAX_LIST} letters of a list")
         return self
 
 

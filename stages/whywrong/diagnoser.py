@@ -19,7 +19,7 @@ from whywrong.corpus.subjects import COLUMNS, add_parents, read_subjects
 from whywrong.corpus.tables import Source
 from whywrong.engines.similarity import Similarity
 from whywrong.model_folder.manifest import FittedLexical, Recipe, read_recipe
-from whywrong.reranking.scoring import Reranker, score_window
+from whywrong.reranking.scoring import Reranker, load_reranker, score_window
 from whywrong.reranking.windows import fuse
 from whywrong.retrieval.ensemble import combine
 from whywrong.retrieval.lexical import LexicalRetriever
@@ -91,12 +91,7 @@ class Diagnoser:
 
             return DenseRetriever.load(folder / "retrievers" / name, recipe.runtime, other)
 
-        @cache
-        def reranker(name: str) -> Reranker:
-            from whywrong.reranking.listwise import ListwiseReranker
-
-            return ListwiseReranker.load(folder / "rerankers" / name, recipe.runtime)
-
+        reranker = cache(lambda name: load_reranker(folder / "rerankers" / name, recipe.runtime))
         dense = {name: retriever(name) for name in recipe.dense}
         subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
         return cls(recipe, own if other is None else other, dense, reranker, subjects, examples)
@@ -211,14 +206,8 @@ def _source(table: Table) -> Source:
 
 def _with_explanations(bank: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
     """Carry explanations over by name. An id means nothing from one bank to another."""
-    by_name = dict(zip(own["name"], own["explanation"], strict=True))
-    # Twins share a name, so the id picks between them when the name agrees too.
-    by_both = dict(zip(zip(own["name"], own["id"], strict=True), own["explanation"], strict=True))
-    return schema.misconceptions(
-        entry
-        | {
-            "explanation": entry["explanation"]
-            or by_both.get((entry["name"], entry["id"]), by_name.get(entry["name"], ""))
-        }
-        for entry in schema.records(bank)
-    )
+    entries, known = schema.records(bank), schema.records(own)
+    by_name = {entry["name"]: entry["explanation"] for entry in reversed(known)}
+    for entry in entries:
+        entry["explanation"] = entry["explanation"] or by_name.get(entry["name"], "")
+    return schema.misconceptions(entries)

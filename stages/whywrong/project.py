@@ -90,8 +90,8 @@ def _copy_template(draft: Path, with_sample: bool) -> None:
         shutil.copyfile(template / name, draft / name)
     if with_sample:
         shutil.copytree(template / _SAMPLE, draft / _SAMPLE)
-    for name in _OPTIONAL_PARTS:
-        write_text(draft / "models" / name / ".gitkeep", "")
+    for part in _OPTIONAL_PARTS:
+        write_text(draft / "models" / part / ".gitkeep", "")
 
 
 def _commit(draft: Path, track_raw: bool) -> None:

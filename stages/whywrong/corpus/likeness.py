@@ -1,6 +1,7 @@
-"""How alike two texts are in their wording. A pair's score owes nothing to any other text."""
+"""How alike two texts are in their wording."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,17 @@ from whywrong.corpus.rankings import Array
 from whywrong.corpus.text import plain
 
 _BLOCK_CELLS = 1 << 22
+_UNITS: dict[str, dict[str, Any]] = {
+    "words": {"ngram_range": (1, 2), "token_pattern": r"[^\W\d]+|\d+|[^\w\s.,:]"},
+    "characters": {"ngram_range": (4, 5), "analyzer": "char_wb"},
+}
+
+
+def tfidf(units: str) -> Any:
+    """An unfitted vectorizer. Among words it counts numbers and operators."""
+    from sklearn.feature_extraction.text import TfidfVectorizer  # Takes a second to import.
+
+    return TfidfVectorizer(sublinear_tf=True, **_UNITS[units])
 
 
 def wording(text: str) -> str:

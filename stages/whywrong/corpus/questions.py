@@ -2,14 +2,14 @@
 
 import logging
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.corpus import schema
 from whywrong.corpus.schema import Row
-from whywrong.corpus.tables import Record, Source, Table, read_table
+from whywrong.corpus.tables import OnBadRow, Record, Source, Table, read_table, refuse
 from whywrong.support.errors import InputError
 
 _LETTERS = "ABCDEFGHIJ"
@@ -28,40 +28,39 @@ def read_questions(
     source: Source,
     labels: Container[str] | None = None,
     need_labels: bool = False,
-    on_bad_row: Callable[[InputError], None] | None = None,
+    on_bad_row: OnBadRow = refuse,
 ) -> pd.DataFrame:
     """One row per wrong answer, in the file's order.
 
     With `labels`, a label outside them is an error. With `on_bad_row`, a faulty row is passed to
     it and dropped, and ids are optional; otherwise the first fault is raised.
     """
-    table = read_table(source, ["QuestionText"], _OPTIONAL)
+    table = read_table(source, ["QuestionText"], _OPTIONAL, on_bad_row)
+    strict = on_bad_row is refuse
     long = table.has("WrongAnswerText")
     if long:
         table.require("CorrectAnswerText", *["MisconceptionId"] * need_labels)
     else:
         _require_options(table, need_labels)
-    if not (long or on_bad_row):
+    if strict and not long:
         table.require("QuestionId")
     rows: list[Row] = []
     earlier: dict[str, list[Record]] = {}
     for position, record in enumerate(table.records, 1):
         try:
-            numbered = on_bad_row or not table.has("QuestionId")
+            numbered = not strict or not table.has("QuestionId")
             question = _question(record, f"row{position}" if numbered else "")
             siblings = earlier.setdefault(question["question_id"], [])
             answers = [_long(record, siblings)] if long else list(_wide(record, siblings))
             for answer in answers:
                 _check_answer(record, answer, labels)
         except InputError as fault:
-            if not on_bad_row:
-                raise
             on_bad_row(fault)
             continue
         siblings.append(record)
         for answer in answers:
             rows.append(question | answer | {"id": f"{question['question_id']}_{answer['option']}"})
-    if not rows and not on_bad_row:
+    if strict and not rows:
         raise table.header.error("there is no question below the header")
     return schema.distractors(rows)
 
@@ -70,7 +69,7 @@ def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Fill in what the file has. Any row may be absent from it, and it may hold other rows."""
     table = read_table(path, ["QuestionId_Answer", "Rationale"], ["Summary"])
     found = {
-        re.sub(r"_[a-z]$", lambda letter: letter[0].upper(), key): record
+        re.sub(r"(?:\.0)?(_[A-Za-z])$", lambda end: end[1].upper(), key): record
         for key, record in table.by_id("QuestionId_Answer").items()
     }
     keys = schema.answer_ids(rows)
@@ -93,7 +92,7 @@ def _require_options(table: Table, need_labels: bool) -> None:
 
 def _question(record: Record, fallback_id: str) -> Row:
     if not fallback_id:
-        record.filled("QuestionId")
+        record.filled_id("QuestionId")
     return {
         "question_id": record.id("QuestionId") or fallback_id,
         "construct_id": record.id("ConstructId"),

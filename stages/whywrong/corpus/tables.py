@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,11 @@ from whywrong.corpus.grids import MAX_CELL_CHARACTERS, Grid, frame_grid, grids
 from whywrong.support.errors import InputError
 
 Source = Path | pd.DataFrame
+OnBadRow = Callable[[InputError], None]
+"""Called with each faulty row's error. Unless it raises, the row is dropped."""
+
 _HEADER_SEARCH_ROWS = 30
+_NO_ID = {"NA", "NaN", "nan", "NULL"}
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,14 @@ class Record:
         return self.cells.get(column, "")
 
     def id(self, column: str) -> str:
-        """An id is text, but pandas writes 1672.0 where Excel writes 1672."""
-        return re.sub(r"^(-?\d+)[.,]0$", r"\1", self[column])
+        """Text, except that pandas writes 1672 as 1672.0, and R writes no id as NA."""
+        text = self[column]
+        return "" if text in _NO_ID else re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
+
+    def filled_id(self, column: str) -> str:
+        if not self.id(column):
+            raise self.error(f"{column} is {self[column] or 'empty'}")
+        return self.id(column)
 
     def filled(self, column: str) -> str:
         if not self[column]:
@@ -55,8 +65,7 @@ class Table:
     def by_id(self, column: str) -> dict[str, Record]:
         found: dict[str, Record] = {}
         for record in self.records:
-            record.filled(column)
-            first = found.setdefault(record.id(column), record)
+            first = found.setdefault(record.filled_id(column), record)
             if first is not record:
                 raise record.error(
                     f"duplicate {column} {record.id(column)}, first used in row {first.number}"
@@ -64,7 +73,16 @@ class Table:
         return found
 
 
-def read_table(source: Source, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+def refuse(fault: InputError) -> None:
+    raise fault
+
+
+def read_table(
+    source: Source,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    on_bad_row: OnBadRow = refuse,
+) -> Table:
     """Read the named columns, skipping any title above the header, and blank rows."""
     name = str(source) if isinstance(source, Path) else "the DataFrame"
     known = {_spelling(column): column for column in [*required, *optional]}
@@ -76,7 +94,7 @@ def read_table(source: Source, required: Sequence[str], optional: Sequence[str] 
             raise header.error(f"the column {column} appears twice")
     table = Table(header, [])
     table.require(*required)
-    table.records.extend(_records(name, columns, rest))
+    table.records.extend(_records(name, columns, rest, on_bad_row))
     return table
 
 
@@ -107,17 +125,20 @@ def _find_header(
     return max(headers, key=lambda header: header[0])[1:]
 
 
-def _records(name: str, columns: list[str], rows: Grid) -> Iterator[Record]:
+def _records(name: str, columns: list[str], rows: Grid, on_bad_row: OnBadRow) -> Iterator[Record]:
     for number, cells in rows:
         if not any(cell.strip() for cell in cells):
             continue
         named = zip(columns, cells, strict=False)  # Some programs drop empty cells at the end.
         record = Record(name, number, {column: _clean(cell) for column, cell in named if column})
         if any(cell.strip() for cell in cells[len(columns) :]):
-            raise record.error("more cells than the header has; is a delimiter left unquoted?")
-        if max(map(len, cells)) > MAX_CELL_CHARACTERS:
-            raise record.error(f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters")
-        yield record
+            on_bad_row(record.error("more cells than the header has; is a delimiter unquoted?"))
+        elif max(map(len, cells)) > MAX_CELL_CHARACTERS:
+            on_bad_row(
+                record.error(f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters")
+            )
+        else:
+            yield record
 
 
 def _clean(cell: str) -> str:

@@ -51,12 +51,33 @@ class Embedder:
     def embed(self, texts: list[str], title: str = "Embedding") -> Array:
         return self.vectors(self.tokenize(texts), title=title).cpu().numpy()
 
+    @torch.inference_mode()
+    def embed_tokens(self, texts: list[str]) -> tuple[Array, list[Array]]:
+        """What `embed` gives, and each text's unit token vectors, [tokens, hidden]."""
+        rows = self.tokenize(texts)
+        by_row: dict[tuple[int, ...], Array] = {}
+
+        def keep_tokens(batch: list[Tokens]) -> torch.Tensor:
+            hidden, mask = self._hidden(batch)
+            for row, states in zip(batch, normalize(hidden, dim=-1).cpu().numpy(), strict=True):
+                by_row[tuple(row)] = states[: len(row)]
+            return self._reduce(hidden, mask)
+
+        pooled = map_rows(keep_tokens, rows, self.model.runtime.batch_tokens)
+        return pooled.cpu().numpy(), [by_row[tuple(row)] for row in rows]
+
     def _pool(self, rows: list[Tokens]) -> torch.Tensor:
+        return self._reduce(*self._hidden(rows))
+
+    def _hidden(self, rows: list[Tokens]) -> tuple[torch.Tensor, torch.Tensor]:
+        """States [rows, width, hidden], and their mask [rows, width]."""
         ids, mask = pad(rows, self.model.max_tokens)
         no_cache = {"use_cache": False} if hasattr(self.model.network.config, "use_cache") else {}
         with autocast(self.model.runtime):
             output = self.model.network(input_ids=ids, attention_mask=mask, **no_cache)
-        hidden = output.last_hidden_state.float()  # [rows, width, hidden]
+        return output.last_hidden_state.float(), mask
+
+    def _reduce(self, hidden: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         if self.pooling == "last":
-            return normalize(hidden[torch.arange(len(rows)), mask.sum(dim=1) - 1], dim=-1)
+            return normalize(hidden[torch.arange(len(mask)), mask.sum(dim=1) - 1], dim=-1)
         return normalize((hidden * mask[..., None]).sum(dim=1), dim=-1)

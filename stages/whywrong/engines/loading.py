@@ -45,7 +45,7 @@ class Model:
 
     def save(self, folder: Path) -> None:
         local = Path(self.name).is_dir()
-        origin, base = ("a local folder" if local else pinned(self.name)), None
+        origin, base = ("a local folder" if local else self.name), None
         if self.method != "full":
             base = BASE_COPY if local else origin
             if local:
@@ -79,6 +79,8 @@ def load_model(name: str, runtime: Runtime, causal: bool = False) -> Model:
 def load_for_training(
     name: str, runtime: Runtime, training: Training, causal: bool, layers: int | None = None
 ) -> Model:
+    tokenizer = load_tokenizer(name)
+    name = name if Path(name).is_dir() else pinned(name)  # The hub may move on during training.
     torch.manual_seed(training.seed)
     dtype = torch.float32 if training.method == "full" else compute_dtype(runtime)
     network = _network(name, causal, layers, dtype, quantized=training.method == "qlora")
@@ -89,7 +91,6 @@ def load_for_training(
             r=training.lora_rank, lora_alpha=training.lora_alpha, target_modules="all-linear"
         )
         network = get_peft_model(network, adapter)
-    tokenizer = load_tokenizer(name)
     return Model(network.eval(), tokenizer, runtime, name, causal, layers, training.method)
 
 

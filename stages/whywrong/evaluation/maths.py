@@ -1,9 +1,11 @@
 """Users' text as safe HTML, with its LaTeX as MathML, which browsers draw with no script."""
 
+import html
 import re
+from xml.etree.ElementTree import tostring
 
 import nh3
-from latex2mathml.converter import convert
+from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
 from whywrong.corpus.text import IMAGE
@@ -25,10 +27,10 @@ def with_maths(text: str) -> Markup:
 
 def _formula(latex: str) -> Markup:
     try:
-        # The converter passes the contents of \text{} through unescaped.
-        mathml = convert(
-            latex.replace("<", "&lt;").replace(">", "&gt;") if r"\text" in latex else latex
-        )
+        tree = convert_to_element(latex)
     except Exception:  # It raises a dozen unrelated types on LaTeX that it cannot parse.
         return escape(latex)
+    for element in tree.iter():  # Its symbols are entities, and the rest is users' raw text.
+        element.text = html.unescape(element.text or "")
+    mathml = tostring(tree, encoding="unicode")
     return Markup(nh3.clean(mathml, tags=set(_TAGS.split()), attributes={"*": _ATTRIBUTES}))

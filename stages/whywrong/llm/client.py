@@ -1,6 +1,7 @@
 """Ask a role's model. The store answers first, and a model loads only for what it lacks."""
 
 import json
+import logging
 import os
 import re
 from collections import Counter
@@ -22,6 +23,8 @@ from whywrong.support.progress import progress
 
 if TYPE_CHECKING:
     from whywrong.llm.server import Budget
+
+log = logging.getLogger(__name__)
 
 
 class Form(BaseModel):
@@ -123,7 +126,10 @@ class Client:
         if new := [position for key, position in distinct.items() if not self._store.get(key)]:
             for at, reply in progress(ask(new), title, len(new)):
                 self._store.put(keys[new[at]], reply)
-        return [self._store.get(key) or Reply(complete=False) for key in keys]
+        replies = [self._store.get(key) for key in keys]
+        if None in replies:
+            log.warning(f"{title}: {replies.count(None)} prompts are too long for the model")
+        return [reply or Reply(complete=False) for reply in replies]
 
     def _accept(self, reply: Reply, value: T | None) -> T | None:
         if reply.complete and value is not None:

@@ -43,7 +43,6 @@ class TransformersEngine:
     @torch.inference_mode()
     def generate(self, requests: Sequence[Request]) -> Replies:
         prompts = self._tokenize([request.chat for request in requests])
-        yield from self._too_long(prompts)
         for batch in self._batches(prompts):
             decoding = _Decoding(self.model.network, [prompts[i] for i in batch])
             writers = {i: _Writer(requests[i], self._matcher(requests[i])) for i in batch}
@@ -78,7 +77,6 @@ class TransformersEngine:
         tokenizer = self.model.tokenizer
         ids = label_ids(tokenizer, chat_text(tokenizer, chats[0]), labels)
         prompts = self._tokenize(chats)
-        yield from self._too_long(prompts)
         for batch in self._batches(prompts):
             logits = _Decoding(self.model.network, [prompts[i] for i in batch]).logits
             for i, log_probs in zip(batch, logits.log_softmax(dim=1)[:, ids].tolist(), strict=True):
@@ -93,11 +91,6 @@ class TransformersEngine:
         return encode(
             self.model.tokenizer, [chat_text(self.model.tokenizer, chat) for chat in chats]
         )
-
-    def _too_long(self, prompts: list[Tokens]) -> Replies:
-        for i, prompt in enumerate(prompts):
-            if len(prompt) >= self.model.max_tokens:
-                yield i, Reply(complete=False)
 
     def _batches(self, prompts: list[Tokens]) -> Iterator[list[int]]:
         fitting = [i for i, prompt in enumerate(prompts) if len(prompt) < self.model.max_tokens]

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from vllm import SamplingParams
 from vllm.engine.arg_utils import AsyncEngineArgs
 from vllm.lora.request import LoRARequest
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.async_llm import AsyncLLM
 
+from vllm import SamplingParams
 from whywrong.engines.batching import Tokens
 from whywrong.engines.hardware import compute_dtype
 from whywrong.engines.loading import load_tokenizer
@@ -112,7 +112,8 @@ class VllmEngine:
         self, chats: Sequence[Chat], params: list[SamplingParams], adapter: LoRARequest | None
     ) -> Replies:
         prompts = encode(self._tokenizer, [chat_text(self._tokenizer, chat) for chat in chats])
-        unsent = iter(range(len(prompts)))
+        longest = self._engine.model_config.max_model_len
+        unsent = (i for i, prompt in enumerate(prompts) if len(prompt) < longest)
         running: set[asyncio.Task[tuple[int, Reply]]] = set()
         while True:
             for i in islice(unsent, _IN_FLIGHT - len(running)):
@@ -127,9 +128,6 @@ class VllmEngine:
     async def _ask(
         self, position: int, prompt: Tokens, params: SamplingParams, adapter: LoRARequest | None
     ) -> tuple[int, Reply]:
-        if len(prompt) >= self._engine.model_config.max_model_len:
-            # Not stored as a failed reply: a larger max_model_len would answer it.
-            raise InputError(f"a prompt of {len(prompt)} tokens exceeds vLLM's max_model_len")
         stream = self._engine.generate(
             {"prompt_token_ids": prompt}, params, uuid4().hex, lora_request=adapter
         )

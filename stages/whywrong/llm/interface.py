@@ -27,13 +27,17 @@ class Request:
 class Reply:
     text: str = ""
     complete: bool = True
-    """False when the reply was cut off, or the prompt was too long to answer."""
+    """False when the reply was cut off."""
     log_probs: list[float] = field(default_factory=list)
     """One per label when scoring, up to a constant; none if the model would not give them."""
 
 
 Replies = Iterator[tuple[int, Reply]]
-"""Each reply as it arrives, with the position of its request."""
+"""Each reply as it arrives, with the position of its request.
+
+A prompt that is too long for the model gets none. Nothing is then stored for it, so it is asked
+again once there is room.
+"""
 
 
 class Engine(Protocol):

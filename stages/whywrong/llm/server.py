@@ -3,11 +3,13 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import openai
+from openai.types.chat import ChatCompletion
 from scipy.special import logsumexp
 
 from whywrong.engines.tokens import Chat, defuse
@@ -16,6 +18,7 @@ from whywrong.llm.settings import OpenAISettings
 from whywrong.support.errors import InputError
 
 Body = dict[str, Any]
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +104,8 @@ class OpenAIEngine:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     position, answered = running.pop(future), True
                     try:
-                        response = future.result()
+                        if (response := future.result()) is None:
+                            continue
                         if used := getattr(response.usage, "total_tokens", None):
                             self.budget.tokens += _most_tokens(bodies[position]) - used
                         yield position, read(response.choices[0]) if response.choices else Reply()
@@ -120,7 +124,10 @@ class OpenAIEngine:
         return None
 
     def _post(self, body: Body) -> Any:
-        """The client backs off and retries on 429, 5xx, timeouts and dropped connections."""
+        """The response, or None for a prompt that is too long.
+
+        The client backs off and retries on 429, 5xx, timeouts and dropped connections.
+        """
         try:
             response = self._client.chat.completions.create(**body, extra_headers=self._headers)
         except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
@@ -128,10 +135,14 @@ class OpenAIEngine:
             hint = f"check ${self.settings.key_env}" if self._key else "set the engine's key_env"
             raise self._fault(f"refused access ({error.status_code}); {hint}") from None
         except (openai.APIError, ValueError) as error:
+            if isinstance(error, openai.BadRequestError) and _TOO_LONG.search(str(error)):
+                return None
             cause = str(error).replace(self._key, "[key]") if self._key else str(error)
             raise self._fault(f"failed: {cause[:500]}") from None
-        if isinstance(response, str):
-            raise self._fault("did not answer in JSON; does base_url end in /v1?")
+        if not isinstance(response, ChatCompletion):
+            raise self._fault("sent no chat completion; does base_url end in /v1?")
+        if getattr(response, "error", None):  # Some gateways report a failure under status 200.
+            raise self._fault("reported an error in place of a reply; run the stage again")
         return response
 
     def _fault(self, cause: str) -> InputError:

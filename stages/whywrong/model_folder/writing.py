@@ -31,6 +31,8 @@ def write_model(
     with atomic(folder) as draft:
         for part in used:
             shutil.copytree(parts / part, draft / part, copy_function=shutil.copyfile)
+        if not _shows_parents(recipe, draft):
+            subjects = subjects[:0]  # Tagging then never loads a model to match subjects.
         subject_model = "" if subjects.empty else _keep_subject_model(recipe.subject_model, draft)
         recipe = recipe.model_copy(update={"subject_model": subject_model})
         write_json(draft / "bank.json", records(bank))
@@ -44,8 +46,19 @@ def write_model(
             draft / MANIFEST, Manifest(format=FORMAT, recipe=recipe, files=files).model_dump()
         )
         # After the checksums, so that the card may be edited.
-        origins = {part: read_json(draft / part / RECORD) for part in used}
+        origins = {path.parent.name: read_json(path) for path in paths if path.name == RECORD}
         write_text(draft / "README.md", _card(recipe, origins, len(bank), len(examples), summary))
+
+
+def _shows_parents(recipe: Recipe, folder: Path) -> bool:
+    patterns = (
+        "retrievers/*/retriever.json",
+        "rerankers/*/reranker.json",
+        "rerankers/*/neighbours.json",
+    )
+    saved = [path for pattern in patterns for path in folder.glob(pattern)]
+    views = [read_json(path)["query"]["subjects"] for path in saved]
+    return "parents" in views + [entry.settings.query.subjects for entry in recipe.lexical.values()]
 
 
 def _keep_subject_model(name: str, folder: Path) -> str:

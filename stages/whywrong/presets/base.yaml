@@ -144,6 +144,7 @@ retrievers:
     query_prefix: ''  # Some models expect an instruction here.
     query_tokens: 192  # The rationale is shortened first, then the question; never the answers.
     conclusion_weight: 0.75  # Adds the end of the long rationale to the query's vector.
+    late_interaction: 0.4  # The share of the score that matches token by token. 0 is off.
     label_prefix: ''
     label_tokens: 96
     explanation: averaged  # none; appended to the name; or embedded apart and averaged with it.
@@ -183,7 +184,7 @@ retrieval:
 ensemble:
   weights: fit  # fit on tune, or one weight for each retriever: {dense: 0.7, tfidf: 0.3}.
 
-# ---- Reranking: a language model reorders the top ----
+# ---- Reranking: reorder the top ----
 
 rerankers:
   listwise:
@@ -212,14 +213,30 @@ rerankers:
       dropout: false
       seed: 0
 
+neighbours:  # Rerankers that favour the labels of similar training answers.
+  nearest:
+    query:
+      subjects: own
+      rationale: none
+      latex: plain
+    count_weight: 0.2  # Times the log of a label's number of examples, added to its best cosine.
+    baseline: 0.45  # The score of an unseen label. Raise it if most labels will be unseen.
+
 steps:
-  lower:
+  examples:
     after: ensemble  # The ranking that this step receives.
-    first: 8  # The window of ranks that it reorders.
-    last: 17
-    models: [listwise]  # Their log-probabilities are averaged.
+    first: 1  # The window of ranks that it reorders.
+    last: 50
+    models: [nearest]  # From rerankers or neighbours. Their log-probabilities are averaged.
     tta: none  # reverse also shows each list backwards, and averages the two.
     weight: fit  # fit on tune, where it may come out zero; a number; or replace the order.
+  lower:
+    after: examples
+    first: 8
+    last: 17
+    models: [listwise]
+    tta: none
+    weight: fit
   top:
     after: lower
     first: 1

@@ -21,13 +21,5 @@ retrievers:
       epochs: 4
 rerankers:
   listwise:
-    layers: null
     query_tokens: 96
-    list_sizes: [3, 5, 8]
-    max_lists: 400
-steps:
-  lower:
-    first: 4
-    last: 8
-  top:
-    last: 5
+    max_lists: 160

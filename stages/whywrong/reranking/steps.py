@@ -21,11 +21,8 @@ class Scoring(Settings):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if not 2 <= self.last - self.first + 1 <= MAX_LIST:
-            raise ValueError(
-                f"first is {self.first} and last is {self.last}, "
-                f"but a window holds 2 to {MAX_LIST} ranks"
-            )
+        if self.last <= self.first:
+            raise ValueError(f"first is {self.first} and last is {self.last}, which is no window")
         return self
 
 

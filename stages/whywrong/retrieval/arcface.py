@@ -11,7 +11,7 @@ class ArcFace(torch.nn.Module):
 
     The centres serve in training only. They start at the label texts' embeddings, so the first
     steps do not pull a pretrained model towards random points. Give them without their mean:
-    an untuned model's embeddings all point one way, and the margin then stalls training.
+    an untuned model's embeddings all point one way, so the centres would start nearly equal.
     """
 
     def __init__(self, centres: torch.Tensor, scale: float, margin: float) -> None:

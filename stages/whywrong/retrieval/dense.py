@@ -15,6 +15,7 @@ from whywrong.engines.embedding import Embedder
 from whywrong.engines.loading import Model, load_model
 from whywrong.engines.settings import Runtime
 from whywrong.engines.tokens import fit
+from whywrong.retrieval.late_interaction import TokenIndex
 from whywrong.retrieval.settings import Encoding
 from whywrong.support.files import read_json, write_json
 
@@ -29,6 +30,7 @@ class DenseRetriever:
         self.embedder = Embedder(model, encoding.pooling)
         self.encoding = encoding
         self.index: Array = np.empty((0, 0))  # [bank, hidden]
+        self.token_index: TokenIndex | None = None
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, bank: pd.DataFrame | None = None) -> Self:
@@ -36,7 +38,9 @@ class DenseRetriever:
         encoding = Encoding.model_validate(read_json(folder / _RECORD))
         retriever = cls(load_model(str(folder), runtime), encoding)
         if bank is None:
-            retriever.index = load_file(folder / _INDEX)["vectors"].astype(np.float64)
+            arrays = load_file(folder / _INDEX)
+            retriever.index = arrays.pop("vectors").astype(np.float64)
+            retriever.token_index = TokenIndex(**arrays) if arrays else None
         else:
             retriever.index_bank(bank)
         return retriever
@@ -46,30 +50,41 @@ class DenseRetriever:
         write_json(folder / _RECORD, self.encoding.model_dump(include={*Encoding.model_fields}))
 
     def save_index(self, folder: Path) -> None:
-        save_file({"vectors": self.index.astype(np.float32)}, folder / _INDEX)
+        tokens = vars(self.token_index) if self.token_index else {}
+        save_file({"vectors": self.index.astype(np.float32), **tokens}, folder / _INDEX)
 
     def index_bank(self, bank: pd.DataFrame) -> None:
-        entries = records(bank)
-        vectors = self.embedder.embed(self.label_texts(entries), "Embedding the bank")
+        texts = self.label_texts(records(bank))
+        if self.encoding.late_interaction:
+            vectors, tokens = self.embedder.embed_tokens(texts)
+            self.token_index = TokenIndex.build(self.embedder.tokenize(texts), tokens)
+        else:
+            vectors = self.embedder.embed(texts, "Embedding the bank")
         if self.encoding.explanation == "averaged":
-            notes = [entry["explanation"] for entry in entries]
-            vectors = self._blend(vectors, notes, self.encoding.label_prefix, 1.0)
-        self.index = vectors.astype(np.float64)
+            explained, notes = self._views(self.encoding.label_prefix, bank["explanation"])
+            if explained:
+                vectors[explained] += self.embedder.embed(notes, "Embedding explanations")
+        self.index = _unit(vectors).astype(np.float64)
 
-    def encode(self, rows: pd.DataFrame) -> Array:
-        vectors = self.embedder.embed(self.query_texts(records(rows)), "Embedding answers")
-        if self.encoding.conclusion_weight and self.encoding.query.rationale != "none":
+    def similarities(self, rows: pd.DataFrame) -> Array:
+        encoding = self.encoding
+        vectors, tokens = self.embedder.embed_tokens(self.query_texts(records(rows)))
+        if encoding.conclusion_weight and encoding.query.rationale != "none":
             ends = [
-                self.encoding.query.clean(text)[-_CONCLUSION_CHARACTERS:]
-                for text in rows["rationale"]
+                encoding.query.clean(text)[-_CONCLUSION_CHARACTERS:] for text in rows["rationale"]
             ]
-            vectors = self._blend(
-                vectors, ends, self.encoding.query_prefix, self.encoding.conclusion_weight
-            )
-        return vectors
-
-    def similarities(self, vectors: Array) -> Array:
-        return vectors.astype(np.float64) @ self.index.T
+            concluded, texts = self._views(encoding.query_prefix, ends)
+            if concluded:
+                for row, vector, more in zip(
+                    concluded, *self.embedder.embed_tokens(texts), strict=True
+                ):
+                    vectors[row] += encoding.conclusion_weight * vector
+                    tokens[row] = np.concatenate([tokens[row], more])
+        cosines = _unit(vectors).astype(np.float64) @ self.index.T
+        if not self.token_index:
+            return cosines
+        matches = np.stack(list(map(self.token_index.match, tokens, cosines)))
+        return cosines + encoding.late_interaction * (matches - cosines)
 
     def query_texts(self, rows: Iterable[Row]) -> list[str]:
         return fit(
@@ -99,12 +114,11 @@ class DenseRetriever:
     def _budget(self, wanted: int) -> int:
         return min(wanted, self.embedder.model.max_tokens - _SPECIAL_TOKENS)
 
-    def _blend(self, vectors: Array, texts: list[str], prefix: str, weight: float) -> Array:
-        """Add a second view to each vector whose text is not empty."""
-        present = [position for position, text in enumerate(texts) if text]
-        if not present:
-            return vectors
-        views = self.embedder.embed(self.short_texts(prefix, ((texts[i], "") for i in present)))
-        blended = vectors[present] + weight * views
-        vectors[present] = blended / np.linalg.norm(blended, axis=1, keepdims=True)
-        return vectors
+    def _views(self, prefix: str, texts: Iterable[str]) -> tuple[list[int], list[str]]:
+        """The positions of the texts that are not empty, and those texts, ready to embed."""
+        present = {position: text for position, text in enumerate(texts) if text}
+        return list(present), self.short_texts(prefix, ((text, "") for text in present.values()))
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -9,8 +9,9 @@ from scipy.special import log_softmax
 
 from whywrong.corpus.rankings import Array, Rankings, best_first
 from whywrong.support.params import Settings
+from whywrong.support.progress import progress
 
-_BLOCK_CELLS = 1 << 23
+_BLOCK_ROWS = 512
 _SCALE = 20  # Cosines become logits. The ensemble's weights then refit this scale.
 
 
@@ -19,20 +20,16 @@ class Search(Settings):
 
 
 class Retriever(Protocol):
-    def encode(self, rows: pd.DataFrame) -> Array:
-        """One vector per row."""
-
-    def similarities(self, vectors: Array) -> Array:
-        """Cosines, [rows, bank]."""
+    def similarities(self, rows: pd.DataFrame) -> Array:
+        """[rows, bank], on the scale of cosines."""
 
 
 def search(retriever: Retriever, rows: pd.DataFrame, bank: pd.DataFrame, depth: int) -> Rankings:
     ids, labels = rows["id"].to_numpy(object), bank["id"].to_numpy(object)
-    vectors = retriever.encode(rows)
-    depth, step = min(depth, len(bank)), max(1, _BLOCK_CELLS // len(bank))
+    depth = min(depth, len(bank))
     found, log_probs = [], []
-    for at in range(0, len(rows), step):
-        scores = log_softmax(_SCALE * retriever.similarities(vectors[at : at + step]), axis=1)
+    for at in progress(range(0, len(rows), _BLOCK_ROWS), "Searching"):
+        scores = log_softmax(_SCALE * retriever.similarities(rows[at : at + _BLOCK_ROWS]), axis=1)
         # Rounding makes exact ties of twins, which a matrix product may leave a last bit apart.
         scores = scores.round(9)
         top = _top_positions(scores, depth)

@@ -18,6 +18,7 @@ class Encoding(Settings):
     query_prefix: str
     query_tokens: int = Field(ge=16)
     conclusion_weight: float = Field(ge=0)
+    late_interaction: Share
     label_prefix: str
     label_tokens: int = Field(ge=16)
     explanation: Literal["none", "appended", "averaged"]

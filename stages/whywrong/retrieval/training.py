@@ -30,7 +30,9 @@ def train_dense(
     texts = retriever.label_texts(source.labels)
     loss: torch.nn.Module = Contrastive(settings.scale)
     if settings.loss == "arcface":
-        vectors = torch.tensor(retriever.embedder.embed(texts, "Embedding the bank"), device=device())
+        vectors = torch.tensor(
+            retriever.embedder.embed(texts, "Embedding the bank"), device=device()
+        )
         loss = ArcFace(normalize(vectors - vectors.mean(dim=0)), settings.scale, settings.margin)
     labels = retriever.embedder.tokenize(texts)
     losses = partial(pair_losses, retriever.embedder, loss, labels, settings.gradient_cache)

@@ -12,4 +12,4 @@ T = TypeVar("T")
 def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
     """Work that ends within two seconds shows nothing."""
     interval = 0.5 if sys.stderr.isatty() else 30
-    yield from tqdm(items, title, total, delay=2, mininterval=interval, maxinterval=interval)
+    yield from tqdm(items, title, total, delay=2, mininterval=interval, miniters=1)

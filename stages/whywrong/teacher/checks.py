@@ -32,7 +32,7 @@ def drop_duplicates(funnel: Funnel, known: Iterable[Row], columns: Sequence[str]
 def drop_near_copies(funnel: Funnel, held_out: pd.DataFrame, threshold: float) -> None:
     """Held-out questions are read for this alone, and no model sees them."""
     _, cosines = most_alike([row["question"] for row in funnel.live], held_out["question"].unique())
-    funnel.reject("near_copy", (cosines.round(6) >= threshold).any(axis=1))
+    funnel.reject("near_copy", (any(row.round(6) >= threshold) for row in cosines))
 
 
 def drop_equal_answers(funnel: Funnel) -> None:
