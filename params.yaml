@@ -85,7 +85,7 @@ rationales:
 reasoners: {}  # Students that learn to write rationales: see the teacher docs.
 
 judging:
-  mode: labels  # labels reads the digits' probabilities; reasoned has the judge write a check first.
+  mode: labels  # labels: the scale times the probability of Yes. reasoned: a written score.
   scale: 5  # Scores run from 0 to this.
   threshold: 2  # A row is accepted above this score.
 judge_check:

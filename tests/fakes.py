@@ -1,6 +1,7 @@
 """An OpenAI-compatible server on loopback, whose replies a test scripts."""
 
 import json
+import math
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -26,11 +27,11 @@ def completion(text, finish="stop", top=None):
 
 
 def tutor(body):
-    """Fills any form with text that depends on the prompt, and scores from 1 to 5."""
+    """Fills any form with text that depends on the prompt, and judges at random."""
     number = stable_hash(body["messages"])
     if body.get("logprobs"):
-        mark = str(1 + number % 5)
-        return completion(mark, top={mark: -0.01, "the": -20.0})
+        yes = 0.1 + 0.2 * (number % 5)
+        return completion("Yes", top={"Yes": math.log(yes), "No": math.log(1 - yes)})
     fields = body["response_format"]["json_schema"]["schema"]["properties"]
     form = {name: f"{name} {number}" for name in fields}
     special = {"answer": str(number % 7), "score": number % 11}

@@ -28,7 +28,7 @@ FAULTS = {
     "roles.judge needs llm.engines.openai.base_url": {"roles": {"judge": {"engine": "openai"}}},
     "llm.engines.vllm.data_parallel: ": {"llm": {"engines": {"vllm": {"data_parallel": 0}}}},
     "llm.engines.vllm: kind should be": {"llm": {"engines": {"vllm": {"kind": "tgi"}}}},
-    "judging: a scale of 10 needs mode": {"judging": {"scale": 10}},
+    "judging: threshold is 5": {"judging": {"threshold": 5}},
     "synthetic.sets names generation2": {
         "retrievers": {"dense": {"synthetic": {"through": "generation1"}}}
     },

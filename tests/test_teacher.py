@@ -212,9 +212,9 @@ def test_every_candidate_is_accepted_or_kept_with_its_reason(client, server, mat
 @pytest.mark.parametrize("strategy", ["random", "shared", "harder", "unseen"])
 def test_changing_the_threshold_asks_for_nothing_again(client, server, materials, strategy):
     settings = generation(strategy=strategy, targets=20, questions=1)
-    _, strict = generate(client, materials, settings, threshold=3.5)
+    _, strict = generate(client, materials, settings, threshold=4)
     asked = len(server.bodies)
-    _, lenient = generate(client, materials, settings, threshold=1.5)
+    _, lenient = generate(client, materials, settings, threshold=1)
     assert set() < set(strict.accepted["id"]) < set(lenient.accepted["id"])
     assert len(server.bodies) == asked
 

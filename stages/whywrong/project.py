@@ -83,10 +83,10 @@ def _tables(data: Path) -> list[tuple[Path, Path]]:
 def _copy_template(draft: Path, with_sample: bool) -> None:
     # A wheel carries the template inside the package; in a checkout it is the checkout.
     template = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
-    skip = shutil.ignore_patterns("__pycache__", "template")
-    shutil.copytree(_PACKAGE, draft / "stages/whywrong", ignore=skip)
-    scripts = [path.relative_to(template) for path in template.glob("stages/*.py")]
-    for name in [*scripts, Path("dvc.yaml"), Path(".gitignore"), Path(".dvcignore")]:
+    shutil.copytree(
+        template / "stages", draft / "stages", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in ("dvc.yaml", ".gitignore", ".dvcignore"):
         shutil.copyfile(template / name, draft / name)
     if with_sample:
         shutil.copytree(template / _SAMPLE, draft / _SAMPLE)

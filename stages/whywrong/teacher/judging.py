@@ -19,12 +19,18 @@ class Verdict(Form):
     score: int
 
 
-_INSTRUCTION = (
+_SCORE = (
     "You check questions for a maths quiz. Score from 0 to {top} how surely a pupil with the "
     "misconception gives the pupil's answer. Score low if that answer is right or does not "
     "follow from the misconception, or if the correct answer is wrong. Mark down a vague or "
-    "ambiguous question."
+    "ambiguous question. Check first."
 )
+_DECIDE = (
+    "You check questions for a maths quiz. Say No if the pupil's answer is right or does not "
+    "follow from the misconception, if the correct answer is wrong, or if the question is vague. "
+    "Reply Yes or No only."
+)
+_ASK = "\nDoes the misconception lead to the pupil's answer?"
 _EXAMPLES = [  # Question, both answers, misconception, check, share of the top score.
     (
         "How many minutes are in 2 hours?",
@@ -58,7 +64,6 @@ def judge(
     client: Client, role: Role, settings: Judging, rows: Sequence[Row], names: Sequence[str]
 ) -> list[float | None]:
     """A score for each row with the named misconception, or None where the reply was unusable."""
-    instruction = _INSTRUCTION.format(top=settings.scale)
     examples = [
         (
             _case({"question": question, "correct": correct, "wrong": wrong}, name),
@@ -68,16 +73,18 @@ def judge(
     ]
     cases = list(map(_case, rows, names))
     if settings.mode == "reasoned":
-        chats = [
-            few_shot(f"{instruction} Check first. {PLAIN_JSON}", examples, case) for case in cases
-        ]
+        instruction = f"{_SCORE.format(top=settings.scale)} {PLAIN_JSON}"
+        chats = [few_shot(instruction, examples, case) for case in cases]
         verdicts = client.fill(role, Verdict, chats, "Judging")
         return [v.score if v and 0 <= v.score <= settings.scale else None for v in verdicts]
-    digits = [(case, str(verdict.score)) for case, verdict in examples]
-    chats = [few_shot(f"{instruction} Reply with the digit only.", digits, case) for case in cases]
-    marks = np.arange(settings.scale + 1)
-    scores = client.score(role, chats, [str(mark) for mark in marks], "Judging")
-    return [float(softmax(log_probs) @ marks) if log_probs else None for log_probs in scores]
+    # Small models tell Yes from No better than one digit from another.
+    decided = [
+        (case + _ASK, "Yes" if 2 * verdict.score > settings.scale else "No")
+        for case, verdict in examples
+    ]
+    chats = [few_shot(_DECIDE, decided, case + _ASK) for case in cases]
+    answers = client.score(role, chats, ["Yes", "No"], "Judging")
+    return [settings.scale * float(softmax(answer)[0]) if answer else None for answer in answers]
 
 
 def measure_judge(

@@ -33,8 +33,6 @@ class Judging(Settings):
     def _possible(self) -> Self:
         if self.threshold >= self.scale:
             raise ValueError(f"threshold is {self.threshold}, and no score is above {self.scale}")
-        if self.mode == "labels" and self.scale > 9:
-            raise ValueError("a scale of 10 needs mode: reasoned, since 10 is often two tokens")
         return self
 
 
