@@ -1,6 +1,5 @@
 """Ask a role's model. The store answers first, and a model loads only for what it lacks."""
 
-import json
 import logging
 import os
 import re
@@ -43,7 +42,11 @@ class Form(BaseModel):
         return value.strip() if isinstance(value, str) else value
 
     def as_reply(self) -> str:
-        return json.dumps(self.model_dump(), ensure_ascii=False)
+        """With no spaces, which every engine's grammar allows.
+
+        A small model that is forced off the spacing of its examples writes nonsense.
+        """
+        return self.model_dump_json()
 
 
 F = TypeVar("F", bound=Form)

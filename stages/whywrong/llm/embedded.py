@@ -27,7 +27,6 @@ from whywrong.llm.settings import TransformersSettings
 from whywrong.support.hashing import stable_hash
 
 _CANDIDATES = 1024  # Tokens that sampling considers; sorting a whole vocabulary is slow.
-_ONE_LINE_JSON: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 
 
 class TransformersEngine:
@@ -106,7 +105,7 @@ class TransformersEngine:
     def _matcher(self, request: Request) -> LLMatcher | None:
         if request.schema is None:
             return None
-        grammar = LLMatcher.grammar_from_json_schema(request.schema, _ONE_LINE_JSON)
+        grammar = LLMatcher.grammar_from_json_schema(request.schema, {"whitespace_flexible": False})
         return LLMatcher(self._vocabulary, grammar)
 
 

@@ -21,5 +21,6 @@ retrievers:
       epochs: 4
 rerankers:
   listwise:
+    layers: 4
     query_tokens: 96
     max_lists: 160
