@@ -62,7 +62,7 @@ roles:
     engine: transformers
     temperature: 0.7
     top_p: 0.9
-    max_tokens: 96
+    max_tokens: 160
   solver:  # Answers them, correctly and under the misconception.
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     engine: transformers
