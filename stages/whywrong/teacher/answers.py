@@ -40,6 +40,7 @@ def equal_answers(first: str, second: str) -> bool:
 
 def _value_and_unit(answer: str) -> tuple[str, str]:
     value, unit = plain(answer).rstrip("."), ""
+    value = re.sub(r"^(?:.*=)?[^A-Za-z=,<>]+=\s*", "", value)  # Working: 4 × 36 = 144 is 144.
     if (found := _UNIT.search(value)) and not re.fullmatch(r"[abcnxyz](\^\d)?|pi", found[1]):
         value, unit = value[: found.start()], found[1].lower().removesuffix("s")
     value = re.sub(r"([\d.]+) ?%", r"(\1/100)", value)  # math-verify takes 9% and 9 as equal.
