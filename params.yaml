@@ -87,7 +87,7 @@ reasoners: {}  # Students that learn to write rationales: see the teacher docs.
 judging:
   mode: labels  # labels: the scale times the probability of Yes. reasoned: a written score.
   scale: 5  # Scores run from 0 to this.
-  threshold: 2  # A row is accepted above this score.
+  threshold: 1  # A row is accepted above this score.
 judge_check:
   rows: 16  # Real rows on which the judge is measured.
 

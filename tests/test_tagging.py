@@ -128,11 +128,11 @@ def test_a_bank_alone_is_enough_to_tag(tmp_path):
 
 def test_the_sheet_flags_unsure_guesses_and_doubted_labels():
     bank = schema.misconceptions({"id": key, "name": key.upper()} for key in "abcd")
-    cases = [("", 0.9), ("", 0.4), ("b", 0.9), ("c", 0.9), ("d", 0.9), ("elsewhere", 0.9)]
+    cases = [("", 0.95), ("", 0.8), ("b", 0.95), ("c", 0.95), ("d", 0.95), ("elsewhere", 0.95)]
     rows = schema.distractors(
         {"id": str(n), "question": "Halve 12", "label": label} for n, (label, _) in enumerate(cases)
     )
-    probabilities = np.log([[first, 0.09, 0.001] for _, first in cases])
+    probabilities = np.log([[first, 0.04, 0.001] for _, first in cases])
     rankings = Rankings(
         rows["id"].to_numpy(object), np.array([list("abc")] * 6, dtype=object), probabilities
     )
@@ -147,7 +147,7 @@ def test_the_sheet_flags_unsure_guesses_and_doubted_labels():
     assert list(sheet["NeedsReview"]) == [False, True, False, True, True, True]
     assert list(
         sheet.loc[0, ["Misconception1", "Probability1", "NearestExampleMisconception"]]
-    ) == ["A", 0.9, "B"]
+    ) == ["A", 0.95, "B"]
 
 
 def test_text_is_never_a_formula(tmp_path):

@@ -99,7 +99,9 @@ def test_grouped_generation_and_a_student_reasoner_run_through_the_graph(project
     student = {"teacher": "writer", "rows": 8, "neighbours": 3, "model": models.decoder}
     project.edit(
         {
-            "judging": {"mode": "reasoned", "scale": 10, "threshold": 3},
+            "judging": {"mode": "reasoned", "scale": 10, "threshold": 0},
+            # The scripted writer's names differ only in a number.
+            "curation": {"merge_match": 1.0, "merge_drop": 1.0},
             "reasoners": {
                 "student": student | {"training": base_params("rerankers.listwise.training")}
             },

@@ -1,2 +1,3 @@
-# The base settings as they are: every stage, on the sample, in minutes on two cores.
-{}
+# Every stage, on the sample, in minutes on two cores.
+judging:
+  threshold: 1  # The 135M judge leans to No whatever it is shown, and at 2 passes almost nothing.

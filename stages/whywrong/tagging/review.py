@@ -8,7 +8,7 @@ from whywrong.corpus.rankings import Array, Rankings
 from whywrong.corpus.schema import answer_ids, names_by_id
 
 SHOWN = 3
-SURE = 0.5
+SURE = 0.9
 """A first guess that is less likely than this needs review."""
 DOUBT = 100
 """A given label is doubted when the first guess is this many times as likely."""
