@@ -21,7 +21,7 @@ test: .venv/installed-dev
 check-vllm: .venv-vllm/installed
 	VLLM_NO_USAGE_STATS=1 VLLM_HOST_IP=127.0.0.1 VLLM_LOOPBACK_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo \
 	VLLM_CPU_KVCACHE_SPACE=1 VLLM_CPU_OMP_THREADS_BIND=nobind PYTHONPATH=tests \
-		.venv-vllm/bin/pytest --noconftest -rP --show-capture=stdout tests/vllm/check_engines.py
+		.venv-vllm/bin/pytest --noconftest -rP --show-capture=stdout tests/real_vllm/check_engines.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -33,7 +33,7 @@ check-vllm: .venv-vllm/installed
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/installed
 
-.venv-vllm/installed: tests/vllm/requirements.txt
+.venv-vllm/installed: tests/real_vllm/requirements.txt
 	$(PYTHON) -m venv .venv-vllm
 	.venv-vllm/bin/pip install --quiet --no-deps --requirement $<
 	touch $@

@@ -9,18 +9,18 @@ stages:
     deps:
     - stages/check_params.py
     - stages/whywrong/all_params.py
-    - stages/whywrong/corpus/likeness.py
-    - stages/whywrong/corpus/mixing.py
-    - stages/whywrong/corpus/queries.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/splits.py
-    - stages/whywrong/corpus/synthetic.py
-    - stages/whywrong/corpus/text.py
+    - stages/whywrong/preflight.py
+    - stages/whywrong/calibration/choice.py
+    - stages/whywrong/calibration/prior.py
+    - stages/whywrong/corpus
     - stages/whywrong/engines/settings.py
     - stages/whywrong/engines/tokens.py
+    - stages/whywrong/engines/weights.py
     - stages/whywrong/llm/interface.py
     - stages/whywrong/llm/settings.py
+    - stages/whywrong/quantization/settings.py
+    - stages/whywrong/quantization/shapes.py
+    - stages/whywrong/reading/splits.py
     - stages/whywrong/reranking/neighbours.py
     - stages/whywrong/reranking/settings.py
     - stages/whywrong/reranking/steps.py
@@ -41,20 +41,20 @@ stages:
     - data/params_checked.txt
     - ${data.folder}
     - stages/read_tables.py
-    - stages/whywrong/corpus/bank.py
-    - stages/whywrong/corpus/folder.py
-    - stages/whywrong/corpus/grids.py
-    - stages/whywrong/corpus/questions.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/subjects.py
-    - stages/whywrong/corpus/synthetic.py
-    - stages/whywrong/corpus/tables.py
+    - stages/whywrong/corpus
+    - stages/whywrong/reading/bank.py
+    - stages/whywrong/reading/folder.py
+    - stages/whywrong/reading/grids.py
+    - stages/whywrong/reading/questions.py
+    - stages/whywrong/reading/subjects.py
+    - stages/whywrong/reading/tables.py
     - stages/whywrong/support
     outs:
     - data/tables/distractors.parquet
     - data/tables/misconceptions.parquet
     - data/tables/subjects.parquet
     - data/tables/synthetic.parquet
+    - data/candidates/random.parquet
 
   enrich_subjects:
     cmd: python stages/enrich_subjects.py
@@ -66,19 +66,12 @@ stages:
     - data/tables/subjects.parquet
     - data/tables/synthetic.parquet
     - stages/enrich_subjects.py
-    - stages/whywrong/corpus/grids.py
     - stages/whywrong/corpus/rankings.py
     - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/subjects.py
-    - stages/whywrong/corpus/tables.py
-    - stages/whywrong/engines/batching.py
-    - stages/whywrong/engines/embedding.py
-    - stages/whywrong/engines/hardware.py
-    - stages/whywrong/engines/loading.py
-    - stages/whywrong/engines/settings.py
-    - stages/whywrong/engines/similarity.py
-    - stages/whywrong/engines/tokens.py
-    - stages/whywrong/engines/weights.py
+    - stages/whywrong/engines
+    - stages/whywrong/reading/grids.py
+    - stages/whywrong/reading/subjects.py
+    - stages/whywrong/reading/tables.py
     - stages/whywrong/support
     outs:
     - data/enriched/distractors.parquet
@@ -91,7 +84,7 @@ stages:
     deps:
     - data/enriched/distractors.parquet
     - stages/split_questions.py
-    - stages/whywrong/corpus/splits.py
+    - stages/whywrong/reading/splits.py
     - stages/whywrong/support
     outs:
     - data/split/train.parquet
@@ -110,14 +103,10 @@ stages:
     deps:
     - data/tables/misconceptions.parquet
     - stages/explain_misconceptions.py
+    - stages/whywrong/corpus/rankings.py
     - stages/whywrong/corpus/schema.py
     - stages/whywrong/corpus/text.py
-    - stages/whywrong/engines/batching.py
-    - stages/whywrong/engines/hardware.py
-    - stages/whywrong/engines/loading.py
-    - stages/whywrong/engines/settings.py
-    - stages/whywrong/engines/tokens.py
-    - stages/whywrong/engines/weights.py
+    - stages/whywrong/engines
     - stages/whywrong/llm
     - stages/whywrong/support
     - stages/whywrong/teacher/explanations.py
@@ -125,7 +114,6 @@ stages:
     - stages/whywrong/teacher/settings.py
     outs:
     - data/explained/misconceptions.parquet
-    metrics:
     - metrics/teacher/explanations.json
 
   distil_reasoner:
@@ -135,29 +123,25 @@ stages:
       params:
       - reasoners.${key}
       - roles.${item.teacher}
+      - trainer
       - llm
       - runtime
       deps:
       - data/split/train.parquet
       - data/tables/misconceptions.parquet
       - stages/distil_reasoner.py
-      - stages/whywrong/corpus/likeness.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/training.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/llm
       - stages/whywrong/support
       - stages/whywrong/teacher/distillation.py
       - stages/whywrong/teacher/problems.py
       - stages/whywrong/teacher/rationales.py
       - stages/whywrong/teacher/settings.py
+      - stages/whywrong/training/checkpoints.py
+      - stages/whywrong/training/folds.py
+      - stages/whywrong/training/jobs.py
+      - stages/whywrong/training/loop.py
       outs:
       - models/reasoners/${key}
       - metrics/training/reasoners/${key}
@@ -168,6 +152,7 @@ stages:
       cmd: python stages/write_rationales.py ${item}
       params:
       - rationales
+      - evaluation
       - roles.reasoner
       - llm
       - runtime
@@ -175,14 +160,8 @@ stages:
       - data/split/${item}.parquet
       - models/reasoners
       - stages/write_rationales.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/llm
       - stages/whywrong/support
       - stages/whywrong/teacher/problems.py
@@ -190,7 +169,6 @@ stages:
       - stages/whywrong/teacher/settings.py
       outs:
       - data/explained/${item}.parquet
-      metrics:
       - metrics/teacher/rationales_${item}.json
 
   check_judge:
@@ -205,20 +183,16 @@ stages:
     - data/split/train.parquet
     - data/tables/misconceptions.parquet
     - stages/check_judge.py
+    - stages/whywrong/corpus/rankings.py
     - stages/whywrong/corpus/schema.py
     - stages/whywrong/corpus/text.py
-    - stages/whywrong/engines/batching.py
-    - stages/whywrong/engines/hardware.py
-    - stages/whywrong/engines/loading.py
-    - stages/whywrong/engines/settings.py
-    - stages/whywrong/engines/tokens.py
-    - stages/whywrong/engines/weights.py
+    - stages/whywrong/engines
     - stages/whywrong/llm
     - stages/whywrong/support
     - stages/whywrong/teacher/judging.py
     - stages/whywrong/teacher/problems.py
     - stages/whywrong/teacher/settings.py
-    metrics:
+    outs:
     - metrics/teacher/judge.json
 
   import_questions:
@@ -236,17 +210,8 @@ stages:
     - data/split/queries.parquet
     - data/tables/misconceptions.parquet
     - stages/import_questions.py
-    - stages/whywrong/corpus/likeness.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/synthetic.py
-    - stages/whywrong/corpus/text.py
-    - stages/whywrong/engines/batching.py
-    - stages/whywrong/engines/hardware.py
-    - stages/whywrong/engines/loading.py
-    - stages/whywrong/engines/settings.py
-    - stages/whywrong/engines/tokens.py
-    - stages/whywrong/engines/weights.py
+    - stages/whywrong/corpus
+    - stages/whywrong/engines
     - stages/whywrong/llm
     - stages/whywrong/support
     - stages/whywrong/teacher/answers.py
@@ -257,7 +222,6 @@ stages:
     - stages/whywrong/teacher/settings.py
     outs:
     - data/synthetic/imported
-    metrics:
     - metrics/teacher/imported.json
 
   cluster_misconceptions:
@@ -272,25 +236,15 @@ stages:
       - data/explained/train.parquet
       - data/explained/misconceptions.parquet
       - stages/cluster_misconceptions.py
-      - stages/whywrong/corpus/mixing.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/synthetic.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/embedding.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/llm/interface.py
       - stages/whywrong/llm/settings.py
       - stages/whywrong/retrieval/dense.py
       - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/retrieval/settings.py
+      - stages/whywrong/retrieval/texts.py
       - stages/whywrong/support
       - stages/whywrong/teacher/clusters.py
       - stages/whywrong/teacher/settings.py
@@ -319,19 +273,8 @@ stages:
       - models/clusters
       - models/reasoners
       - stages/generate_questions.py
-      - stages/whywrong/corpus/likeness.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/synthetic.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/embedding.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/similarity.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/llm
       - stages/whywrong/support
       - stages/whywrong/teacher/answers.py
@@ -348,7 +291,6 @@ stages:
       - stages/whywrong/teacher/writing.py
       outs:
       - data/synthetic/${key}
-      metrics:
       - metrics/teacher/generations/${key}.json
 
   # ---- Retrieval ----
@@ -359,36 +301,25 @@ stages:
       params:
       - retrievers.${key}
       - runtime
+      - trainer
       deps:
       - data/explained/train.parquet
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
+      - data/candidates/${item.candidates}.parquet
       - stages/train_retriever.py
-      - stages/whywrong/corpus/bank.py
-      - stages/whywrong/corpus/grids.py
-      - stages/whywrong/corpus/mixing.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/synthetic.py
-      - stages/whywrong/corpus/tables.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/embedding.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/training.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/retrieval/arcface.py
       - stages/whywrong/retrieval/contrastive.py
       - stages/whywrong/retrieval/dense.py
       - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/pairs.py
       - stages/whywrong/retrieval/settings.py
+      - stages/whywrong/retrieval/texts.py
       - stages/whywrong/retrieval/training.py
       - stages/whywrong/support
+      - stages/whywrong/training
       outs:
       - models/retrievers/${key}
       - metrics/training/retrievers/${key}
@@ -397,6 +328,7 @@ stages:
     cmd: python stages/gather_training_rows.py
     params:
     - generations
+    - retrieval.mine
     deps:
     - data/explained/train.parquet
     - data/synthetic
@@ -414,32 +346,24 @@ stages:
       params:
       - retrieval
       - runtime
+      - inference
       deps:
       - models/retrievers/${key}
       - data/explained/misconceptions.parquet
       - data/explained/queries.parquet
       - data/training_rows.parquet
       - stages/search_dense.py
-      - stages/whywrong/corpus/mixing.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/synthetic.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/embedding.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/retrieval/dense.py
       - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/retrieval/settings.py
+      - stages/whywrong/retrieval/texts.py
       - stages/whywrong/support
       outs:
       - data/retrieved/${key}
+      - data/candidates/${key}.parquet
 
   search_lexical:
     foreach: ${lexical}
@@ -453,16 +377,13 @@ stages:
       - data/explained/queries.parquet
       - data/training_rows.parquet
       - stages/search_lexical.py
-      - stages/whywrong/corpus/likeness.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/text.py
+      - stages/whywrong/corpus
       - stages/whywrong/retrieval/lexical.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/support
       outs:
       - data/retrieved/${key}
+      - data/candidates/${key}.parquet
 
   fuse_retrievers:
     cmd: python stages/fuse_retrievers.py
@@ -474,54 +395,177 @@ stages:
     - data/retrieved
     - data/split/tune.parquet
     - stages/fuse_retrievers.py
+    - stages/whywrong/calibration/choice.py
     - stages/whywrong/corpus/rankings.py
     - stages/whywrong/retrieval/ensemble.py
     - stages/whywrong/support
     outs:
     - data/rankings/ensemble.parquet
-    - data/candidates.parquet
+    - data/candidates/ensemble.parquet
     - models/weights/ensemble.json
 
   # ---- Reranking ----
-  train_reranker:
-    foreach: ${rerankers}
+  train_teacher:
+    foreach: ${teachers}
     do:
-      cmd: python stages/train_reranker.py ${key}
+      cmd: python stages/train_reranker.py teachers ${key}
       params:
-      - rerankers.${key}
+      - teachers.${key}
       - runtime
+      - trainer
       deps:
       - data/explained/train.parquet
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
-      - data/candidates.parquet
+      - data/candidates/${item.candidates}.parquet
       - stages/train_reranker.py
-      - stages/whywrong/corpus/bank.py
-      - stages/whywrong/corpus/grids.py
-      - stages/whywrong/corpus/mixing.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/synthetic.py
-      - stages/whywrong/corpus/tables.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/labels.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/training.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
+      - stages/whywrong/reranking/demonstrations.py
+      - stages/whywrong/reranking/forest.py
+      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/lists.py
-      - stages/whywrong/reranking/listwise.py
+      - stages/whywrong/reranking/opening.py
+      - stages/whywrong/reranking/prompted.py
+      - stages/whywrong/reranking/prompts.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/training.py
       - stages/whywrong/support
+      - stages/whywrong/training
+      outs:
+      - models/teachers/${key}
+      - data/prompts/${key}.json
+      - metrics/training/teachers/${key}
+
+  label_candidates:
+    foreach: ${panels}
+    do:
+      cmd: python stages/label_candidates.py ${key}
+      params:
+      - panels.${key}
+      - runtime
+      - inference
+      deps:
+      - models/teachers
+      - data/explained/train.parquet
+      - data/explained/misconceptions.parquet
+      - data/synthetic/${item.synthetic.through}
+      - data/candidates/${item.candidates}.parquet
+      - stages/label_candidates.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
+      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/reranking/demonstrations.py
+      - stages/whywrong/reranking/forest.py
+      - stages/whywrong/reranking/labels.py
+      - stages/whywrong/reranking/neighbours.py
+      - stages/whywrong/reranking/opening.py
+      - stages/whywrong/reranking/panels.py
+      - stages/whywrong/reranking/prompted.py
+      - stages/whywrong/reranking/prompts.py
+      - stages/whywrong/reranking/scoring.py
+      - stages/whywrong/reranking/settings.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/reranking/windows.py
+      - stages/whywrong/support
+      outs:
+      - data/candidates/${key}.parquet
+
+  train_reranker:
+    foreach: ${rerankers}
+    do:
+      cmd: python stages/train_reranker.py rerankers ${key}
+      params:
+      - rerankers.${key}
+      - runtime
+      - trainer
+      deps:
+      - data/explained/train.parquet
+      - data/explained/misconceptions.parquet
+      - data/synthetic/${item.synthetic.through}
+      - data/candidates/${item.candidates}.parquet
+      - stages/train_reranker.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
+      - stages/whywrong/reranking/demonstrations.py
+      - stages/whywrong/reranking/forest.py
+      - stages/whywrong/reranking/labels.py
+      - stages/whywrong/reranking/lists.py
+      - stages/whywrong/reranking/opening.py
+      - stages/whywrong/reranking/prompted.py
+      - stages/whywrong/reranking/prompts.py
+      - stages/whywrong/reranking/settings.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/reranking/training.py
+      - stages/whywrong/support
+      - stages/whywrong/training
       outs:
       - models/rerankers/${key}
+      - data/prompts/${key}.json
       - metrics/training/rerankers/${key}
+
+  quantize_reranker:
+    foreach: ${quantized}
+    do:
+      cmd: python stages/quantize_reranker.py ${key}
+      params:
+      - quantized.${key}
+      deps:
+      - models/rerankers/${item.model}
+      - data/prompts/${item.model}.json
+      - stages/quantize_reranker.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
+      - stages/whywrong/quantization
+      - stages/whywrong/reranking/demonstrations.py
+      - stages/whywrong/reranking/forest.py
+      - stages/whywrong/reranking/labels.py
+      - stages/whywrong/reranking/opening.py
+      - stages/whywrong/reranking/prompted.py
+      - stages/whywrong/reranking/prompts.py
+      - stages/whywrong/reranking/settings.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/support
+      outs:
+      - models/quantized/${key}
+      - metrics/quantized/${key}/size.json
+
+  compare_quantized:
+    foreach: ${quantized}
+    do:
+      cmd: python stages/compare_quantized.py ${key}
+      params:
+      - quantized.${key}.model
+      - quantization_check
+      - runtime
+      - inference
+      deps:
+      - models/rerankers/${item.model}
+      - models/quantized/${key}
+      - data/rankings/ensemble.parquet
+      - data/explained/queries.parquet
+      - data/split/tune.parquet
+      - data/tables/misconceptions.parquet
+      - stages/compare_quantized.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
+      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/quantization/settings.py
+      - stages/whywrong/reranking/demonstrations.py
+      - stages/whywrong/reranking/forest.py
+      - stages/whywrong/reranking/labels.py
+      - stages/whywrong/reranking/neighbours.py
+      - stages/whywrong/reranking/opening.py
+      - stages/whywrong/reranking/prompted.py
+      - stages/whywrong/reranking/prompts.py
+      - stages/whywrong/reranking/scoring.py
+      - stages/whywrong/reranking/settings.py
+      - stages/whywrong/reranking/steps.py
+      - stages/whywrong/reranking/windows.py
+      - stages/whywrong/support
+      outs:
+      - metrics/quantized/${key}/scores.json
 
   index_examples:
     foreach: ${neighbours}
@@ -533,11 +577,7 @@ stages:
       - data/explained/train.parquet
       - data/tables/misconceptions.parquet
       - stages/index_examples.py
-      - stages/whywrong/corpus/likeness.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/text.py
+      - stages/whywrong/corpus
       - stages/whywrong/reranking/neighbours.py
       - stages/whywrong/support
       outs:
@@ -551,32 +591,31 @@ stages:
       - steps.${key}.after
       - steps.${key}.first
       - steps.${key}.last
+      - steps.${key}.pick
       - steps.${key}.models
       - steps.${key}.tta
+      - steps.${key}.orders
+      - quantized
       - runtime
+      - inference
       deps:
       - data/rankings/${item.after}.parquet
       - data/explained/queries.parquet
       - data/tables/misconceptions.parquet
+      - data/split/train.parquet
       - models/rerankers
+      - models/quantized
       - stages/score_window.py
-      - stages/whywrong/corpus/likeness.py
-      - stages/whywrong/corpus/mixing.py
-      - stages/whywrong/corpus/queries.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/corpus/synthetic.py
-      - stages/whywrong/corpus/text.py
-      - stages/whywrong/engines/batching.py
-      - stages/whywrong/engines/hardware.py
-      - stages/whywrong/engines/labels.py
-      - stages/whywrong/engines/loading.py
-      - stages/whywrong/engines/settings.py
-      - stages/whywrong/engines/tokens.py
-      - stages/whywrong/engines/weights.py
+      - stages/whywrong/corpus
+      - stages/whywrong/engines
       - stages/whywrong/evaluation/metrics.py
-      - stages/whywrong/reranking/listwise.py
+      - stages/whywrong/reranking/demonstrations.py
+      - stages/whywrong/reranking/forest.py
+      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/neighbours.py
+      - stages/whywrong/reranking/opening.py
+      - stages/whywrong/reranking/prompted.py
+      - stages/whywrong/reranking/prompts.py
       - stages/whywrong/reranking/scoring.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
@@ -597,6 +636,7 @@ stages:
       - data/split/tune.parquet
       - stages/fuse_window.py
       - stages/whywrong/corpus/rankings.py
+      - stages/whywrong/corpus/schema.py
       - stages/whywrong/evaluation/metrics.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/windows.py
@@ -607,6 +647,25 @@ stages:
       - models/weights/${key}.json
 
   # ---- Results ----
+  calibrate:
+    cmd: python stages/calibrate.py
+    params:
+    - calibration
+    - steps
+    deps:
+    - data/rankings
+    - data/explained/queries.parquet
+    - data/split/train.parquet
+    - data/split/tune.parquet
+    - stages/calibrate.py
+    - stages/whywrong/calibration
+    - stages/whywrong/corpus
+    - stages/whywrong/reranking/steps.py
+    - stages/whywrong/support
+    outs:
+    - data/calibrated.parquet
+    - models/calibration.json
+
   evaluate:
     cmd: python stages/evaluate.py
     params:
@@ -615,31 +674,37 @@ stages:
     deps:
     - data/retrieved
     - data/rankings
+    - data/calibrated.parquet
     - models/weights
+    - models/calibration.json
+    - data/explained/queries.parquet
     - data/split/train.parquet
     - data/split/tune.parquet
     - data/split/validation.parquet
     - stages/evaluate.py
-    - stages/whywrong/corpus/rankings.py
+    - stages/whywrong/calibration/scaling.py
+    - stages/whywrong/corpus
     - stages/whywrong/evaluation/metrics.py
     - stages/whywrong/evaluation/plots.py
+    - stages/whywrong/evaluation/reliability.py
     - stages/whywrong/reranking/steps.py
     - stages/whywrong/support
     outs:
+    - metrics/steps.json: {cache: false}
+    - metrics/rationales.json: {cache: false}
+    - metrics/ranks.csv: {cache: false}
     - metrics/plots/climb.csv: {cache: false}
     - metrics/plots/recall.csv: {cache: false}
+    - metrics/plots/reliability.csv: {cache: false}
     metrics:
     - metrics/summary.json: {cache: false}
-    - metrics/steps.json: {cache: false}
 
   write_report:
     cmd: python stages/write_report.py
-    params:
-    - steps
     deps:
     - metrics/summary.json
     - metrics/steps.json
-    - data/rankings
+    - data/calibrated.parquet
     - data/tables/misconceptions.parquet
     - data/split/train.parquet
     - data/split/tune.parquet
@@ -648,7 +713,10 @@ stages:
     - stages/whywrong/corpus/rankings.py
     - stages/whywrong/corpus/schema.py
     - stages/whywrong/corpus/text.py
-    - stages/whywrong/evaluation
+    - stages/whywrong/evaluation/maths.py
+    - stages/whywrong/evaluation/metrics.py
+    - stages/whywrong/evaluation/plots.py
+    - stages/whywrong/evaluation/report.py
     - stages/whywrong/reranking/steps.py
     - stages/whywrong/support
     outs:
@@ -656,17 +724,15 @@ stages:
 
   write_submission:
     cmd: python stages/write_submission.py
-    params:
-    - steps
     deps:
-    - data/rankings
+    - data/calibrated.parquet
     - data/split/queries.parquet
     - stages/write_submission.py
     - stages/whywrong/corpus/rankings.py
     - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/submission.py
     - stages/whywrong/reranking/steps.py
     - stages/whywrong/support
+    - stages/whywrong/tagging/submission.py
     outs:
     - data/submission.csv
 
@@ -675,23 +741,23 @@ stages:
     params:
     - lexical
     - steps
+    - quantized
     - runtime
     - retrieval
     - subjects
     deps:
     - models/retrievers
     - models/rerankers
+    - models/quantized
     - models/weights
+    - models/calibration.json
     - data/explained/misconceptions.parquet
     - data/tables/subjects.parquet
     - data/split/train.parquet
     - metrics/summary.json
     - stages/export_model.py
-    - stages/whywrong/corpus/likeness.py
-    - stages/whywrong/corpus/queries.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/text.py
+    - stages/whywrong/calibration/scaling.py
+    - stages/whywrong/corpus
     - stages/whywrong/engines/settings.py
     - stages/whywrong/engines/weights.py
     - stages/whywrong/model_folder
@@ -710,6 +776,10 @@ plots:
     x: k
     y: {metrics/plots/recall.csv: recall}
     template: stages/whywrong/evaluation/templates/recall.json
+- reliability:
+    x: probability
+    y: {metrics/plots/reliability.csv: right}
+    template: stages/whywrong/evaluation/templates/reliability.json
 - metrics/training:
     x: step
     y: loss

@@ -1,13 +1,17 @@
-"""Check all of params.yaml before any other stage starts."""
+"""Check all of params.yaml and its models against this machine, before any other stage starts."""
 
 from whywrong.all_params import Params
+from whywrong.preflight import check_memory, check_quantization, this_machine
 from whywrong.support.errors import run
 from whywrong.support.files import write_text
 from whywrong.support.params import read_params
 
 
 def main() -> None:
-    read_params("", Params)
+    params = read_params("", Params)
+    check_quantization(params)
+    if params.preflight.memory:
+        check_memory(params, this_machine())
     # The next stage waits for this file. It never changes, so it never causes a rerun.
     write_text("data/params_checked.txt", "ok\n")
 

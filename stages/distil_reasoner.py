@@ -1,7 +1,6 @@
 """Train a student to write rationales."""
 
 import sys
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from whywrong.support.files import atomic
 from whywrong.support.params import read_params
 from whywrong.teacher.distillation import teach, train_student
 from whywrong.teacher.settings import Distillation
+from whywrong.training.jobs import training_job
 
 
 def main() -> None:
@@ -23,11 +23,10 @@ def main() -> None:
         lessons = teach(
             client, read_params(f"roles.{settings.teacher}", Role), settings, real, bank
         )
-    student = train_student(
-        settings, client.runtime, lessons, Path("metrics/training/reasoners", name)
-    )
-    with atomic(f"models/reasoners/{name}") as folder:
-        student.save(folder)
+    with training_job("reasoners", name) as job:
+        student = train_student(settings, lessons, job)
+        with atomic(f"models/reasoners/{name}") as folder:
+            student.save(folder)
 
 
 if __name__ == "__main__":

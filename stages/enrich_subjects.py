@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from whywrong.corpus.subjects import add_parents
 from whywrong.engines.settings import Runtime
 from whywrong.engines.similarity import Similarity
+from whywrong.reading.subjects import add_parents
 from whywrong.support.errors import run
 from whywrong.support.files import write_parquet
 from whywrong.support.params import read_params

@@ -2,10 +2,13 @@
 
 import pandas as pd
 
+from whywrong.calibration.scaling import Calibration
+from whywrong.corpus.queries import bare, with_labels
 from whywrong.corpus.rankings import Rankings
-from whywrong.evaluation.metrics import HEADLINES, measure
+from whywrong.evaluation.metrics import HEADLINES, measure, row_ranks
 from whywrong.evaluation.plots import climb, recall_curves
-from whywrong.reranking.steps import START, Step, in_order
+from whywrong.evaluation.reliability import reliability, trust
+from whywrong.reranking.steps import FINAL, START, Step, in_order
 from whywrong.support.errors import run
 from whywrong.support.files import read_json, write_json, write_text
 from whywrong.support.params import read_params
@@ -13,32 +16,53 @@ from whywrong.support.params import read_params
 
 def main() -> None:
     split = "tune" if read_params("split.full_fit", bool) else "validation"
-    rows = pd.read_parquet(f"data/split/{split}.parquet")
+    labelled = pd.read_parquet(f"data/split/{split}.parquet")
+    both = with_labels(pd.read_parquet("data/explained/queries.parquet"), labelled)
+    rows = both[both["id"].isin(labelled["id"])]
     seen = set(pd.read_parquet("data/split/train.parquet")["label"])
-    retrievers = read_json(f"models/weights/{START}.json")
-    steps = in_order(read_params("steps", dict[str, Step]))
 
     def scores(path: str) -> dict[str, float | None]:
         return measure(Rankings.read(f"data/{path}.parquet"), rows, seen)
 
     table = {
         name: scores(f"retrieved/{name}/queries") | {"weight": weight}
-        for name, weight in retrievers.items()
+        for name, weight in read_json(f"models/weights/{START}.json").items()
     }
     table[START] = scores(f"rankings/{START}")
-    for name in steps:
+    for name in in_order(read_params("steps", dict[str, Step])):
         table[name] = scores(f"rankings/{name}") | {
             "weight": read_json(f"models/weights/{name}.json")[name],
             "map25_alone": scores(f"rankings/{name}.alone")["map25"],
         }
-    final = table[[START, *steps][-1]]
-    write_json(
-        "metrics/summary.json",
-        {key: final[key] for key in HEADLINES} | {"split": split, "rows": len(rows)},
-    )
+    table[FINAL] = scores(FINAL)
+
+    final = Rankings.read(f"data/{FINAL}.parquet")
+    calibration = Calibration.model_validate(read_json("models/calibration.json"))
+    groups = {"as given": rows}
+    if len(bare(both)) == len(rows):
+        groups["withheld"] = bare(both)
+    details = {
+        name: measure(final, group, seen)
+        | trust(final, group, calibration.shortlist_sizes(final, group))
+        for name, group in groups.items()
+    }
+    summary = {
+        key: details["as given"][key] for key in (*HEADLINES, "calibration_error", "coverage")
+    }
+    summary["map25_no_rationale"] = details.get("withheld", {}).get("map25")
+    write_json("metrics/summary.json", summary | {"split": split, "rows": len(rows)})
     write_json("metrics/steps.json", table)
-    write_text("metrics/plots/climb.csv", climb(table).to_csv(index=False))
-    write_text("metrics/plots/recall.csv", recall_curves(table).to_csv(index=False))
+    write_json("metrics/rationales.json", details)
+    tables = {
+        "ranks": row_ranks(final, rows, seen),
+        "plots/climb": climb(table),
+        "plots/recall": recall_curves(table),
+        "plots/reliability": pd.concat(
+            reliability(final, group).assign(rationales=name) for name, group in groups.items()
+        ),
+    }
+    for name, frame in tables.items():
+        write_text(f"metrics/{name}.csv", frame.round(4).to_csv(index=False))
 
 
 if __name__ == "__main__":

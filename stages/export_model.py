@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from whywrong.calibration.scaling import Calibration
 from whywrong.engines.settings import Runtime
-from whywrong.model_folder.manifest import FittedLexical, FittedStep, Recipe
+from whywrong.model_folder.manifest import FittedLexical, Recipe
 from whywrong.model_folder.writing import write_model
-from whywrong.reranking.steps import START, Step, in_order
+from whywrong.reranking.steps import START, FittedStep, Step, in_order
 from whywrong.retrieval.lexical import LexicalSettings
 from whywrong.support.errors import run
 from whywrong.support.files import read_json
@@ -36,11 +37,14 @@ def main() -> None:
             for name, weight in fitted.items()
             if weight
         ],
+        calibration=Calibration.model_validate(read_json("models/calibration.json")),
     )
+    quantized = read_params("quantized", dict)
     write_model(
         Path("models/final"),
         recipe,
         parts=Path("models"),
+        quantized=quantized,
         bank=pd.read_parquet("data/explained/misconceptions.parquet"),
         subjects=pd.read_parquet("data/tables/subjects.parquet"),
         examples=pd.read_parquet("data/split/train.parquet"),

@@ -19,7 +19,7 @@ def main() -> None:
     if weights == "fit":
         weights = fit_weights(queries, pd.read_parquet("data/split/tune.parquet"))
     combine(queries, weights).write("data/rankings/ensemble.parquet")
-    combine(train, weights).write("data/candidates.parquet")
+    combine(train, weights).write("data/candidates/ensemble.parquet")
     write_json("models/weights/ensemble.json", weights)
 
 

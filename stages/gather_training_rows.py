@@ -1,4 +1,4 @@
-"""List every row that a reranker may train on, so that the retrievers find it negatives."""
+"""List every row that a model may train on, so that the retrievers find it negatives."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ def main() -> None:
     sets = [IMPORTED, *read_params("generations", dict)]
     synthetic = [Pool.read(Path("data/synthetic", name)).accepted for name in sets]
     rows = pd.concat([pd.read_parquet("data/explained/train.parquet"), *synthetic])
+    rows = rows if read_params("retrieval.mine", bool) else rows[:0]
     write_parquet("data/training_rows.parquet", rows.drop_duplicates("id").assign(label=""))
 
 

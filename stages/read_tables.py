@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from whywrong.corpus.folder import read_folder
+from whywrong.corpus.negatives import RANDOM
+from whywrong.corpus.rankings import Rankings
+from whywrong.reading.folder import read_folder
 from whywrong.support.errors import run
 from whywrong.support.files import write_parquet
 from whywrong.support.params import read_params
@@ -12,6 +14,8 @@ def main() -> None:
     corpus = read_folder(Path(read_params("data.folder", str)))
     for name, table in vars(corpus).items():
         write_parquet(f"data/tables/{name}.parquet", table)
+    # Every retriever depends on a file of candidates, so one that mines none needs an empty one.
+    Rankings.empty().write(f"data/candidates/{RANDOM}.parquet")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.corpus.rankings import Rankings
-from whywrong.engines.settings import Runtime
+from whywrong.engines.settings import Inference, Runtime
 from whywrong.reranking.scoring import load_reranker, score_window
 from whywrong.reranking.steps import Scoring
 from whywrong.support.errors import run
@@ -19,12 +19,18 @@ def main() -> None:
     step = Scoring.model_validate(
         {key: read_params(f"steps.{name}.{key}", object) for key in Scoring.model_fields}
     )
-    runtime = read_params("runtime", Runtime)
+    runtime, inference = read_params("runtime", Runtime), read_params("inference", Inference)
+    quantized = read_params("quantized", dict)
+
+    def folder(model: str) -> Path:
+        return Path("models", "quantized" if model in quantized else "rerankers", model)
+
     scores = score_window(
         step,
-        lambda model: load_reranker(Path("models/rerankers", model), runtime),
+        lambda model: load_reranker(folder(model), runtime, inference),
         pd.read_parquet("data/explained/queries.parquet"),
         pd.read_parquet("data/tables/misconceptions.parquet"),
+        set(pd.read_parquet("data/split/train.parquet")["label"]),
         Rankings.read(f"data/rankings/{read_params(f'steps.{name}.after', str)}.parquet"),
     )
     scores.write(f"data/scores/{name}.parquet")

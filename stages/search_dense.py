@@ -1,11 +1,12 @@
 """Rank the bank with one dense retriever."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 
-from whywrong.engines.settings import Runtime
+from whywrong.engines.settings import Inference, Runtime
 from whywrong.retrieval.dense import DenseRetriever
 from whywrong.retrieval.search import Search, search
 from whywrong.support.errors import run
@@ -15,13 +16,16 @@ from whywrong.support.params import read_params
 def main() -> None:
     name = sys.argv[1]
     bank = pd.read_parquet("data/explained/misconceptions.parquet")
-    retriever = DenseRetriever.load(
-        Path("models/retrievers", name), read_params("runtime", Runtime)
-    )
-    for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
-        rows = pd.read_parquet(f"data/{path}.parquet")
-        rankings = search(retriever, rows, bank, read_params("retrieval", Search).depth)
-        rankings.write(f"data/retrieved/{name}/{part}.parquet")
+    runtime, inference = read_params("runtime", Runtime), read_params("inference", Inference)
+    depth, folder = read_params("retrieval", Search).depth, Path("models/retrievers", name)
+    with closing(DenseRetriever.load(folder, runtime, None, inference)) as retriever:
+        queries, train = (
+            search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)
+            for path in ("explained/queries", "training_rows")
+        )
+    queries.write(f"data/retrieved/{name}/queries.parquet")
+    train.write(f"data/retrieved/{name}/train.parquet")
+    train.write(f"data/candidates/{name}.parquet")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ def main() -> None:
     for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
         rankings = search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)
         rankings.write(f"data/retrieved/{name}/{part}.parquet")
+    rankings.write(f"data/candidates/{name}.parquet")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from whywrong.corpus.splits import SplitSettings, assign_splits
+from whywrong.reading.splits import SplitSettings, assign_splits
 from whywrong.support.errors import run
 from whywrong.support.files import write_parquet
 from whywrong.support.params import read_params

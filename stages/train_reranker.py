@@ -1,38 +1,28 @@
-"""Fine-tune one listwise reranker."""
+"""Fine-tune one entry of rerankers or teachers."""
 
+import json
 import sys
 from pathlib import Path
 
-import pandas as pd
-
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.synthetic import Pool
-from whywrong.engines.settings import Runtime
-from whywrong.reranking.settings import ListwiseSettings
-from whywrong.reranking.training import train_listwise
+from whywrong.reranking.settings import RerankerSettings
+from whywrong.reranking.training import train_reranker
 from whywrong.support.errors import run
-from whywrong.support.files import atomic
+from whywrong.support.files import atomic, write_text
 from whywrong.support.params import read_params
+from whywrong.training.jobs import training_job
 
 
 def main() -> None:
-    name = sys.argv[1]
-    settings, runtime = (
-        read_params(f"rerankers.{name}", ListwiseSettings),
-        read_params("runtime", Runtime),
-    )
-    real, bank = (
-        pd.read_parquet(f"data/explained/{table}.parquet") for table in ("train", "misconceptions")
-    )
-    pool = Pool.read(Path("data/synthetic", settings.synthetic.through))
-    data = TrainingData.gather(real, bank, pool, settings.synthetic.sets)
-    candidates = Rankings.read("data/candidates.parquet")
-    reranker = train_listwise(
-        settings, runtime, data, candidates, Path("metrics/training/rerankers", name)
-    )
-    with atomic(f"models/rerankers/{name}") as folder:
+    section, name = sys.argv[1:]
+    settings = read_params(f"{section}.{name}", RerankerSettings)
+    data = TrainingData.read(Path("data/explained"), Path("data/synthetic"), settings.synthetic)
+    candidates = Rankings.read(f"data/candidates/{settings.candidates}.parquet")
+    with training_job(section, name) as job, atomic(f"models/{section}/{name}") as folder:
+        reranker = train_reranker(settings, data, candidates, job)
         reranker.save(folder)
+        write_text(f"data/prompts/{name}.json", json.dumps(reranker.prompts))
 
 
 if __name__ == "__main__":

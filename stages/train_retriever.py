@@ -6,32 +6,26 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.synthetic import Pool
-from whywrong.engines.settings import Runtime
-from whywrong.retrieval.dense import DenseRetriever
+from whywrong.corpus.rankings import Rankings
+from whywrong.retrieval.dense import DenseRetriever, save_retriever
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.training import train_dense
 from whywrong.support.errors import run
 from whywrong.support.files import atomic
 from whywrong.support.params import read_params
+from whywrong.training.jobs import training_job
 
 
 def main() -> None:
     name = sys.argv[1]
-    settings, runtime = (
-        read_params(f"retrievers.{name}", DenseSettings),
-        read_params("runtime", Runtime),
-    )
-    real, bank = (
-        pd.read_parquet(f"data/explained/{table}.parquet") for table in ("train", "misconceptions")
-    )
-    pool = Pool.read(Path("data/synthetic", settings.synthetic.through))
-    data = TrainingData.gather(real, bank, pool, settings.synthetic.sets)
-    with atomic(f"models/retrievers/{name}") as folder:
-        train_dense(settings, runtime, data, Path("metrics/training/retrievers", name)).save(folder)
+    settings = read_params(f"retrievers.{name}", DenseSettings)
+    data = TrainingData.read(Path("data/explained"), Path("data/synthetic"), settings.synthetic)
+    candidates = Rankings.read(f"data/candidates/{settings.candidates}.parquet")
+    with training_job("retrievers", name) as job, atomic(f"models/retrievers/{name}") as folder:
+        save_retriever(train_dense(settings, data, candidates, job), settings, folder)
         # Reopened, so that the bank is embedded in the number format that queries will be.
-        retriever = DenseRetriever.load(folder, runtime, bank)
-        retriever.save_index(folder)
+        bank = pd.read_parquet("data/explained/misconceptions.parquet")
+        DenseRetriever.load(folder, job.runtime, bank).save_index(folder)
 
 
 if __name__ == "__main__":

@@ -5,25 +5,28 @@ import sys
 import pandas as pd
 
 from whywrong.corpus import schema
+from whywrong.corpus.queries import with_bare_twins
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
 from whywrong.support.errors import run
 from whywrong.support.files import write_json, write_parquet
 from whywrong.support.params import read_params
 from whywrong.teacher.problems import gap_metrics
-from whywrong.teacher.rationales import add_rationales
-from whywrong.teacher.settings import Gaps
+from whywrong.teacher.rationales import add_other_rationales, add_rationales
+from whywrong.teacher.settings import Rationales
 
 
 def main() -> None:
     name = sys.argv[1]
     before = pd.read_parquet(f"data/split/{name}.parquet")
     rows = schema.records(before)
-    role, limit = read_params("roles.reasoner", Role), read_params("rationales", Gaps).limit
+    role, settings = read_params("roles.reasoner", Role), read_params("rationales", Rationales)
     with Client.from_params() as client:
-        add_rationales(client, role, rows, limit)
+        add_rationales(client, role, rows, settings.limit)
+        add_other_rationales(client, role, settings.others, rows, settings.limit)
     after = schema.distractors(rows)
-    write_parquet(f"data/explained/{name}.parquet", after)
+    twinned = name == "queries" and read_params("evaluation.without_rationales", bool)
+    write_parquet(f"data/explained/{name}.parquet", with_bare_twins(after) if twinned else after)
     counts = gap_metrics(*(table["rationale"] + table["summary"] for table in (before, after)))
     write_json(f"metrics/teacher/rationales_{name}.json", counts | client.dropped)
 

@@ -4,10 +4,9 @@ import pandas as pd
 
 from whywrong.corpus.rankings import Rankings
 from whywrong.evaluation.report import render_report
-from whywrong.reranking.steps import Step, last_ranking
+from whywrong.reranking.steps import FINAL
 from whywrong.support.errors import run
 from whywrong.support.files import read_json, write_text
-from whywrong.support.params import read_params
 
 
 def main() -> None:
@@ -15,9 +14,7 @@ def main() -> None:
     page = render_report(
         summary,
         read_json("metrics/steps.json"),
-        Rankings.read(
-            f"data/rankings/{last_ranking(read_params('steps', dict[str, Step]))}.parquet"
-        ),
+        Rankings.read(f"data/{FINAL}.parquet"),
         pd.read_parquet(f"data/split/{summary['split']}.parquet"),
         set(pd.read_parquet("data/split/train.parquet")["label"]),
         pd.read_parquet("data/tables/misconceptions.parquet"),

@@ -5,17 +5,14 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.submission import write_submission
-from whywrong.reranking.steps import Step, last_ranking
+from whywrong.reranking.steps import FINAL
 from whywrong.support.errors import run
-from whywrong.support.params import read_params
+from whywrong.tagging.submission import write_submission
 
 
 def main() -> None:
     rows = pd.read_parquet("data/split/queries.parquet")
-    rankings = Rankings.read(
-        f"data/rankings/{last_ranking(read_params('steps', dict[str, Step]))}.parquet"
-    )
+    rankings = Rankings.read(f"data/{FINAL}.parquet")
     write_submission(Path("data/submission.csv"), rows[rows["split"] == "test"], rankings)
 
 

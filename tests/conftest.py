@@ -1,20 +1,43 @@
 """Tiny real models, the sample's tables, and a project that has run the whole graph."""
 
 import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from fakes import ChatServer, tutor
-from projects import SAMPLE, Project, tiny_params
+from projects import ROOT, SAMPLE, Project, tiny_params
 from tiny_models import build_models
-from whywrong.corpus.folder import read_folder
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.synthetic import Pool
+from whywrong.reading.folder import read_folder
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)
 settings.load_profile("quick")
 os.environ["DVC_NO_ANALYTICS"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # Tests run side by side.
+
+
+@pytest.fixture(scope="session")
+def warm():
+    """While this lasts, `Project.dvc` runs its stages in forks of one Python."""
+    with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
+        arguments = [ROOT / "tests/warm.py", f"{folder}/socket"]
+        python = Path(folder, "python")
+        python.write_text(
+            f'#!/bin/sh\nexec "{sys.executable}" -S "{arguments[0]}" {arguments[1]} "$@"'
+        )
+        python.chmod(0o755)
+        with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE) as server:
+            assert server.stdout.readline() == b"ready\n"
+            Project.warm = folder
+            yield
+            Project.warm = None
+            server.kill()
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +67,7 @@ def server():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, models):
+def trained(tmp_path_factory, models, warm):
     """Read it, or work in a `copy` of it."""
     with ChatServer(tutor) as running:
         project = Project.create(tmp_path_factory.mktemp("trained") / "project", "--data", SAMPLE)

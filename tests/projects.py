@@ -8,10 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from ruamel.yaml import YAML
 
 from whywrong import presets
-from whywrong.engines.settings import Runtime
+from whywrong.corpus.rankings import Rankings
+from whywrong.engines.settings import Runtime, Trainer
+from whywrong.reranking.settings import RerankerSettings
+from whywrong.training.jobs import Job
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "data/sample"
@@ -28,6 +32,21 @@ def base_params(section="", **changes):
     return params
 
 
+def reranker_settings(**changes):
+    whole = {"layers": None, "max_lists": None}
+    return RerankerSettings.model_validate(base_params("rerankers.listwise", **whole | changes))
+
+
+def everything(rows, bank):
+    """Candidates that list the whole bank, in its own order."""
+    ids = np.tile(bank["id"].to_numpy(object), (len(rows), 1))
+    return Rankings(rows["id"].to_numpy(object), ids, np.zeros(ids.shape))
+
+
+def job(folder, runtime=FLOAT32, **trainer):
+    return Job(runtime, Trainer(**base_params("trainer", **trainer)), folder / "curves", folder)
+
+
 def tiny_params(models, url):
     return {
         "runtime": {"dtype": "float32"},
@@ -37,6 +56,7 @@ def tiny_params(models, url):
         "retrievers": {"dense": {"model": models.encoder, "training": {"epochs": 1}}},
         "ensemble": {"weights": {"dense": 0.3, "tfidf": 0.7}},
         "rerankers": {"listwise": {"model": models.qwen, "layers": None, "max_lists": 16}},
+        "quantized": {"listwise4": {"iterations": 2, "samples": 4}},
         "steps": {"examples": {"weight": 0.5}, "lower": {"weight": 0.5}, "top": {"weight": 0.5}},
     }
 
@@ -69,6 +89,8 @@ def stages_run(output):
 
 
 class Project:
+    warm = None
+
     def __init__(self, folder):
         self.folder = folder
 
@@ -82,7 +104,12 @@ class Project:
         return Project(folder)
 
     def dvc(self, *arguments, **options):
-        return shell("dvc", *arguments, cwd=self.folder, **options)
+        return self.run("dvc", *arguments, **options)
+
+    def run(self, *command, cold=False, **options):
+        if self.warm and not cold:
+            options["PATH"] = f"{self.warm}{os.pathsep}{environment()['PATH']}"
+        return shell(*command, cwd=self.folder, **options)
 
     def git(self, *arguments):
         return shell("git", *arguments, cwd=self.folder)
@@ -92,7 +119,9 @@ class Project:
         self.git("commit", "--message", "Run")
 
     def edit(self, changes, clear=()):
-        yaml = YAML()
+        yaml = YAML(typ="safe")
+        yaml.default_flow_style = False
+        yaml.sort_base_mapping_type_on_output = False
         params = yaml.load(self.folder / "params.yaml")
         presets.overlay(params, changes)
         params.update({section: {} for section in clear})
@@ -101,7 +130,7 @@ class Project:
     def make_lexical_only(self):
         """The smallest graph, which loads no model."""
         off = {"explanations": {"limit": 0}, "rationales": {"limit": 0}, "judge_check": {"rows": 0}}
-        self.edit(off, clear=["generations", "retrievers", "rerankers", "steps"])
+        self.edit(off, clear=["generations", "retrievers", "rerankers", "quantized", "steps"])
 
     def json(self, name):
         return json.loads((self.folder / name).read_text())

@@ -36,17 +36,20 @@ def contents(path):
 
 @pytest.mark.parametrize("name", GRAPH)
 def test_deps_cover_the_imported_modules_and_little_more(name):
-    script = ROOT / f"stages/{name}.py"
-    deps = [
-        ROOT / dep
-        for dep in GRAPH[name].get("do", GRAPH[name])["deps"]
-        if dep.startswith("stages/")
-    ]
+    stage = GRAPH[name].get("do", GRAPH[name])
+    script = ROOT / stage["cmd"].split()[1]
+    deps = [ROOT / dep for dep in stage["deps"] if dep.startswith("stages/")]
     listed = {file for dep in deps for file in ([dep] if dep.is_file() else dep.glob("*.py"))}
     imported = imported_by(script, {script})
     assert imported <= listed
     spare = {file for file in listed - imported if file.name != "__init__.py"}
-    assert {file.parent.name for file in spare} <= {"support"}
+    # DVC rewrites its lock file after each stage, and a list of every module tripled that time.
+    assert {file.parent.name for file in spare} <= {"support", "corpus", "engines"}
+    for package in ("corpus", "engines"):
+        unused, used = (
+            [f for f in files if f.parent.name == package] for files in (spare, imported)
+        )
+        assert len(unused) <= len(used)
 
 
 def test_each_stage_gives_the_same_outputs_from_its_declared_inputs_alone(
@@ -81,9 +84,9 @@ def test_each_stage_gives_the_same_outputs_from_its_declared_inputs_alone(
 def test_a_run_writes_its_results_and_a_second_does_nothing(trained):
     assert stages_run(trained.first_run)[:2] == ["check_params", "read_tables"]
     summary, steps = trained.json("metrics/summary.json"), trained.json("metrics/steps.json")
-    assert list(steps) == ["dense", "tfidf", "ensemble", "examples", "lower", "top"]
+    assert list(steps) == ["dense", "tfidf", "ensemble", "examples", "lower", "top", "calibrated"]
     assert summary["split"] == "validation"
-    assert summary["map25"] == steps["top"]["map25"] > 0.15  # Chance is 0.03.
+    assert summary["map25"] == steps["calibrated"]["map25"] > 0.15  # Chance is 0.03.
     assert steps["top"]["weight"] == 0.5
     submission = pd.read_csv(trained.folder / "data/submission.csv")
     assert list(submission) == ["QuestionId_Answer", "MisconceptionId"]
@@ -112,6 +115,7 @@ def test_plots_show_the_climb_recall_and_training_curves(trained, tmp_path):
     for part in (
         "MAP@25 through the cascade",
         "Recall at k",
+        "Reliability of the first guess",
         "retrievers/dense",
         "rerankers/listwise",
     ):
@@ -160,23 +164,26 @@ def test_turning_tta_off_reruns_only_what_follows_and_can_be_compared(trained, t
     project = trained.copy(tmp_path / "copy")
     output = project.dvc("exp", "run", "--name", "no-tta", "-S", "steps.top.tta=none")
     assert set(stages_run(output)) == {
-        "check_params", "score_window@top", "fuse_window@top",
+        "check_params", "score_window@top", "fuse_window@top", "calibrate",
         "evaluate", "write_report", "write_submission", "export_model",
     }  # fmt: skip
     table = project.dvc("exp", "show", "--only-changed", "--md")
-    assert all(word in table for word in ("no-tta", "steps.top.tta", "reverse", "top.map25"))
+    assert all(word in table for word in ("no-tta", "steps.top.tta", "reverse"))
+    assert len(project.dvc("metrics", "show").splitlines()) == 2
 
 
 def test_a_reranker_edit_leaves_the_retrievers_alone(trained, tmp_path):
     project = trained.copy(tmp_path / "copy")
     project.edit({"rerankers": {"listwise": {"query_tokens": 64}}})
-    with (project.folder / "stages/whywrong/reranking/listwise.py").open("a") as file:
+    with (project.folder / "stages/whywrong/reranking/prompts.py").open("a") as file:
         file.write("# An edit.\n")
     with Repo(str(project.folder)) as repo:
         stale = {name.partition(":")[2] or name for name in repo.status()}
     assert stale == {
         "check_params",
         "train_reranker@listwise",
+        "quantize_reranker@listwise4",
+        "compare_quantized@listwise4",
         "score_window@examples",
         "score_window@lower",
         "score_window@top",
@@ -184,7 +191,7 @@ def test_a_reranker_edit_leaves_the_retrievers_alone(trained, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def light(tmp_path_factory):
+def light(tmp_path_factory, warm):
     project = Project.create(tmp_path_factory.mktemp("light") / "project")
     project.make_lexical_only()
     project.commit()
@@ -225,7 +232,7 @@ def test_full_fit_runs_on_the_two_required_files_alone_and_without_torch(light, 
     for name in ("test.csv", "subject_metadata.csv"):
         (project.folder / "data/sample" / name).unlink()
     (tmp_path / "torch.py").write_text("raise SystemExit('a stage imported torch')")
-    project.dvc("exp", "run", "-S", "split.full_fit=true", PYTHONPATH=str(tmp_path))
+    project.dvc("exp", "run", "-S", "split.full_fit=true", cold=True, PYTHONPATH=str(tmp_path))
     assert project.json("metrics/summary.json")["split"] == "tune"
     assert pd.read_parquet(project.folder / "data/split/validation.parquet").empty
     assert (

@@ -1,5 +1,7 @@
 """Params fail at once and by name, and presets rewrite them without stacking."""
 
+import shutil
+
 import pytest
 from ruamel.yaml import YAML
 
@@ -29,6 +31,20 @@ FAULTS = {
     "llm.engines.vllm.data_parallel: ": {"llm": {"engines": {"vllm": {"data_parallel": 0}}}},
     "llm.engines.vllm: kind should be": {"llm": {"engines": {"vllm": {"kind": "tgi"}}}},
     "judging: threshold is 5": {"judging": {"threshold": 5}},
+    "listwise distils, so its candidates should name a panel": {
+        "rerankers": {"listwise": {"distillation": 0.5}}
+    },
+    "listwise needs candidates": {"retrieval": {"mine": False}},
+    "dense.candidates names ensemble": {
+        "retrievers": {"dense": {"candidates": "ensemble", "negative_count": 1}}
+    },
+    "independent loss is for a pointwise": {"rerankers": {"listwise": {"loss": "independent"}}},
+    "quantized.listwise4.model names big": {"quantized": {"listwise4": {"model": "big"}}},
+    "held_out should list folds": {
+        "rerankers": {"listwise": {"folds": {"count": 2, "held_out": [2]}}}
+    },
+    "unseen_share would undo seen_factor": {"calibration": {"seen_factor": 0.4}},
+    "install the `vllm` extra": {"inference": {"engine": "vllm"}},
     "synthetic.sets names generation2": {
         "retrievers": {"dense": {"synthetic": {"through": "generation1"}}}
     },
@@ -65,7 +81,8 @@ def test_every_preset_is_valid_and_keeps_the_comments(tmp_path, name):
     text = presets.render(name, "data/raw")
     (tmp_path / "params.yaml").write_text(text)
     assert read_params("", Params, tmp_path / "params.yaml").data.folder == "data/raw"
-    assert text.count("#") == presets.BASE.read_text().count("#")
+    assert text.count("\n# ---- ") == 4
+    assert "# Holds train.csv" in text
 
 
 def test_the_checkout_holds_the_demo_preset():
@@ -74,7 +91,7 @@ def test_the_checkout_holds_the_demo_preset():
 
 def test_a_preset_keeps_the_data_saves_edits_and_does_not_stack(tmp_path):
     project = Project(tmp_path)
-    (tmp_path / "stages/whywrong").mkdir(parents=True)
+    shutil.copytree(presets.BASE.parent, tmp_path / "stages/whywrong/presets")
     (tmp_path / "params.yaml").write_text(presets.render("demo", "data/raw"))
     project.edit({"split": {"seed": 77}})
     for name in ("cpu", "demo"):
@@ -82,4 +99,6 @@ def test_a_preset_keeps_the_data_saves_edits_and_does_not_stack(tmp_path):
         assert (tmp_path / "params.yaml").read_text() == presets.render(name, "data/raw")
     (backup,) = tmp_path.glob("params.previous*")
     assert "seed: 77" in backup.read_text()
-    assert "choose from cpu, demo" in shell("whywrong", "preset", "tpu", cwd=tmp_path, fails=True)
+    assert "choose from cpu, demo, first-place" in shell(
+        "whywrong", "preset", "tpu", cwd=tmp_path, fails=True
+    )

@@ -13,7 +13,7 @@ from whywrong.corpus.rankings import Rankings
 from whywrong.evaluation.metrics import measure
 from whywrong.reranking.neighbours import NeighbourReranker, NeighbourSettings
 from whywrong.reranking.scoring import score_window
-from whywrong.reranking.steps import Scoring
+from whywrong.reranking.steps import Pick, Scoring
 from whywrong.reranking.windows import fit_weight, fuse, window
 from whywrong.retrieval.ensemble import combine, fit_weights
 from whywrong.retrieval.search import search
@@ -47,11 +47,14 @@ class Prefers:
         scores = [[self.by_name(int(n)) + self.by_place(i) for i, n in enumerate(x)] for x in lists]
         return log_softmax(np.array(scores, dtype=float), axis=1)
 
+    def close(self):
+        pass
 
-def rerank(incoming, first, last, *models, tta="none"):
+
+def rerank(incoming, first, last, *models, tta="none", pick=None, seen=()):
     named = dict(zip("abc", models, strict=False))
-    step = Scoring(first=first, last=last, models=list(named), tta=tta)
-    scores = score_window(step, named.get, labelled(1), BANK, incoming)
+    step = Scoring(first=first, last=last, pick=pick, models=list(named), tta=tta, orders=3)
+    scores = score_window(step, named.get, labelled(1), BANK, seen, incoming)
     return fuse(incoming, scores, first, "replace")
 
 
@@ -83,6 +86,38 @@ def test_reversed_order_cancels_a_liking_for_early_places():
     biased = Prefers(lambda n: n, lambda place: -5 * place)
     assert order(rerank(ranked([1, 2, 3]), 1, 3, biased)) == [1, 2, 3]
     assert order(rerank(ranked([1, 2, 3]), 1, 3, biased, tta="reverse")) == [3, 2, 1]
+
+
+def test_rotation_shows_each_candidate_in_each_place_and_shuffling_is_repeatable():
+    biased = Prefers(lambda n: n, {0: 9, 1: 0, 2: 4}.get)
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, biased, tta="rotate")) == [3, 2, 1]
+    first_placed = Prefers(lambda n: 0, lambda place: -place)
+    once, again = (rerank(ranked(range(1, 9)), 1, 8, first_placed, tta="shuffle") for _ in "12")
+    assert order(once) == order(again) != list(range(1, 9))
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, Prefers(lambda n: n), tta="shuffle")) == [3, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("margin", "unseen", "expected"),
+    [
+        (0, 0, [2, 1, 3, 4, 5, 6, 7, 8]),
+        (0.35, 0, [4, 3, 2, 1, 5, 6, 7, 8]),  # Log-probabilities fall by 0.1 a rank.
+        (0, 3, [7, 5, 2, 1, 3, 4, 6, 8]),  # The best three unseen are 2, 5 and 7.
+    ],
+)
+def test_picked_candidates_are_reordered_and_the_rest_keep_their_order_below(
+    margin, unseen, expected
+):
+    pick = Pick(top=2, margin=margin, unseen=unseen)
+    found = rerank(ranked(range(1, 9)), 1, 8, Prefers(lambda n: n), pick=pick, seen=set("1346"))
+    assert order(found) == expected
+    assert (np.diff(found.log_probs) <= 0).all()
+
+
+def test_a_cascade_keeps_those_cut_in_the_order_of_the_step_that_cut_them():
+    wide = rerank(ranked(range(1, 11)), 1, 8, Prefers(lambda n: n))
+    narrow = rerank(wide, 1, 4, Prefers(lambda n: -n))
+    assert order(rerank(narrow, 1, 2, Prefers(lambda n: n))) == [6, 5, 7, 8, 4, 3, 2, 1, 9, 10]
 
 
 def test_several_models_are_averaged():

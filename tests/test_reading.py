@@ -13,9 +13,9 @@ from openpyxl import Workbook
 
 from projects import SAMPLE
 from whywrong.corpus import grids
-from whywrong.corpus.bank import canonical_ids, read_bank
-from whywrong.corpus.folder import read_folder
-from whywrong.corpus.questions import attach_rationales, read_questions
+from whywrong.corpus.schema import canonical_ids, read_bank
+from whywrong.reading.folder import read_folder
+from whywrong.reading.questions import attach_rationales, read_questions
 from whywrong.support.errors import InputError
 
 CLEAN = """\

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from projects import FLOAT32, base_params
 from whywrong.corpus import schema
-from whywrong.corpus.splits import SplitSettings, assign_splits
-from whywrong.corpus.subjects import add_parents, read_subjects
 from whywrong.engines.similarity import Similarity
+from whywrong.reading.splits import SplitSettings, assign_splits
+from whywrong.reading.subjects import add_parents, read_subjects
 from whywrong.support.errors import InputError
 
 TREE = """SubjectId,Name,ParentId

@@ -9,7 +9,7 @@ import pytest
 from openpyxl import load_workbook
 from typer.testing import CliRunner
 
-from projects import SAMPLE, shell
+from projects import ROOT, SAMPLE, shell
 from whywrong import Diagnoser, InputError
 from whywrong.cli import app
 from whywrong.corpus import schema
@@ -49,7 +49,7 @@ def command(*arguments):
 
 def test_the_diagnoser_gives_the_pipelines_own_ranking(trained, diagnoser):
     rows = pd.read_parquet(trained.folder / "data/explained/queries.parquet")
-    expected = Rankings.read(trained.folder / "data/rankings/top.parquet")
+    expected = Rankings.read(trained.folder / "data/calibrated.parquet")
     found = diagnoser.rank(rows.assign(parents=""))
     np.testing.assert_array_equal(found.misconceptions, expected.misconceptions)
     np.testing.assert_allclose(found.log_probs, expected.log_probs, atol=1e-4)
@@ -90,6 +90,28 @@ def test_one_answer_a_dataframe_and_the_command_agree(diagnoser, folder):
     assert found[0].name in command("diagnose", "--model", folder, *flags).splitlines()[0]
     with pytest.raises(InputError, match="the wrong answer is empty"):
         diagnoser.diagnose("Why?", "1", " ")
+
+
+def test_a_shortlist_is_the_top_of_the_ranking_and_varies_with_the_row(diagnoser):
+    short, full = (
+        diagnoser.shortlist(SAMPLE / "test.csv"),
+        diagnoser.tag(SAMPLE / "test.csv", top=100),
+    )
+    sizes = short.groupby("QuestionId_Answer").size()
+    assert len(sizes) == 18
+    assert sizes.nunique() > 1
+    expected = full[full["Rank"] <= full["QuestionId_Answer"].map(sizes)]
+    pd.testing.assert_frame_equal(short, expected.reset_index(drop=True))
+
+
+def test_a_folder_of_format_1_ranks_as_it_did_when_released():
+    diagnoser = Diagnoser.load(ROOT / "tests/released/format1")
+    for case in json.loads((ROOT / "tests/released/format1.json").read_text()):
+        found = {each.id: each.probability for each in diagnoser.diagnose(**case["answer"], top=20)}
+        assert list(found) == list(case["ranking"])
+        assert found == pytest.approx(case["ranking"], abs=1e-5)
+    with pytest.raises(InputError, match="not calibrated"):
+        diagnoser.shortlist(SAMPLE / "test.csv")
 
 
 def test_another_bank_is_ranked_by_its_text_whatever_its_ids(diagnoser, folder):
@@ -142,7 +164,8 @@ def test_the_sheet_flags_unsure_guesses_and_doubted_labels():
         "wrong": "2",
         "name": ["A", "B", "Of another bank"],
     }
-    sheet = review_sheet(rows, rankings, bank, pd.DataFrame(known))
+    sheet = review_sheet(rows, rankings, bank, pd.DataFrame(known), np.array([1, 2] * 3))
+    assert list(sheet["Shortlist"][:2]) == ["a", "a b"]
     assert list(sheet["LabelDoubted"]) == [False, False, False, True, True, True]
     assert list(sheet["NeedsReview"]) == [False, True, False, True, True, True]
     assert list(
@@ -194,7 +217,7 @@ def test_the_folder_holds_no_pickle_and_no_absolute_path(folder, tmp_path_factor
         ),
         ("bank.json", None, "bank.json is missing"),
         ("model.json", lambda old: old[:50], "model.json cannot be read"),
-        ("model.json", lambda old: json.dumps({"format": 2}).encode(), "newer format 2; upgrade"),
+        ("model.json", lambda old: json.dumps({"format": 3}).encode(), "newer format 3; upgrade"),
         ("model.json", None, "not a whywrong model"),
     ],
 )

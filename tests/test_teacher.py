@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from fakes import ROLE, completion, server_client, tutor
 from projects import FLOAT32, SAMPLE, base_params
 from whywrong.corpus import schema
-from whywrong.corpus.folder import read_folder
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.rankings import Rankings
 from whywrong.corpus.synthetic import COLUMNS, Pool
 from whywrong.corpus.text import cases, plain
 from whywrong.llm.client import Client
 from whywrong.llm.settings import LlmSettings
+from whywrong.reading.folder import read_folder
 from whywrong.teacher.answers import equal_answers
 from whywrong.teacher.clusters import confused_clusters
 from whywrong.teacher.distillation import teach, train_student

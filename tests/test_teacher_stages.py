@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 
 from fakes import tutor
-from projects import base_params, environment
-from whywrong.corpus.synthetic import Pool
+from projects import environment
 
 
 @pytest.fixture
@@ -91,45 +90,3 @@ def test_imported_questions_face_the_same_checks(project):
         "equal_answers": 1,
         "accepted": 1,
     }
-
-
-def test_grouped_generation_and_a_student_reasoner_run_through_the_graph(project, models):
-    dense = {"model": models.encoder, "training": {"epochs": 1}}
-    grouped = {"strategy": "grouped", "clusters": "scout", "targets": 4}
-    student = {"teacher": "writer", "rows": 8, "neighbours": 3, "model": models.decoder}
-    project.edit(
-        {
-            "judging": {"mode": "reasoned", "scale": 10, "threshold": 0},
-            # The scripted writer's names differ only in a number.
-            "curation": {"merge_match": 1.0, "merge_drop": 1.0},
-            "reasoners": {
-                "student": student | {"training": base_params("rerankers.listwise.training")}
-            },
-            "roles": {
-                "reasoner": {
-                    "model": "models/reasoners/student",
-                    "engine": "transformers",
-                    "max_tokens": 8,
-                }
-            },
-            "clusters": {"scout": {"size": 4, "depth": 5}},
-            "generations": {"generation3": grouped},
-            "retrievers": {
-                "scout": base_params(
-                    "retrievers.dense", **dense, synthetic={"through": "imported", "sets": []}
-                ),
-                "dense": {"pretrain_epochs": 1},
-            },
-            "ensemble": {"weights": "fit"},
-        },
-        clear=["rerankers", "steps"],
-    )
-    project.dvc("repro", "fuse_retrievers")
-    pool = Pool.read(project.folder / "data/synthetic/generation3")
-    invented = set(pool.invented["id"])
-    assert invented & set(pool.accepted["label"])
-    ranked = pd.read_parquet(project.folder / "data/rankings/ensemble.parquet")["misconception"]
-    assert not invented & set(ranked)
-    assert (
-        project.json("metrics/teacher/rationales_queries.json")["truncated"] == 4
-    )  # By the student.

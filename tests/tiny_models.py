@@ -20,16 +20,19 @@ def build_models(folder):
     pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     pieces.decoder = decoders.ByteLevel()
     texts = [path.read_text() for path in sorted(SAMPLE.glob("*.csv"))]
-    texts += [" ".join(" ABCDEFGHIJKLMNOPQRSTUVWXYZ")] * 100
+    texts += [" ".join(" ABCDEFGHIJKLMNOPQRSTUVWXYZ") + " Yes No"] * 100
     trainer = trainers.BpeTrainer(
         vocab_size=1536,
-        special_tokens=["<|pad|>", "<|im_start|>", "<|im_end|>"],
+        special_tokens=["<|endoftext|>", "<|im_start|>", "<|im_end|>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
     pieces.train_from_iterator(texts, trainer)
     tokenizer = tf.PreTrainedTokenizerFast(
-        tokenizer_object=pieces, eos_token="<|im_end|>", pad_token="<|pad|>", chat_template=CHAT
+        tokenizer_object=pieces,
+        eos_token="<|im_end|>",
+        pad_token="<|endoftext|>",
+        chat_template=CHAT,
     )
     size = {
         "vocab_size": len(tokenizer),
@@ -47,6 +50,21 @@ def build_models(folder):
         "encoder": tf.BertModel(tf.BertConfig(**size)),
         "decoder": tf.LlamaForCausalLM(tf.LlamaConfig(**causal)),
         "qwen": tf.Qwen2ForCausalLM(tf.Qwen2Config(**causal)),
+        # Wide enough for groups of 128, with an MLP that they do not divide.
+        "wide": tf.Qwen2ForCausalLM(
+            tf.Qwen2Config(
+                **causal
+                | {"hidden_size": 128, "intermediate_size": 96, "num_hidden_layers": 1}
+                | {"max_position_embeddings": 4096}
+            )
+        ),
+        "qwen3": tf.Qwen3ForCausalLM(tf.Qwen3Config(**causal, head_dim=32)),
+        "mistral": tf.MistralForCausalLM(tf.MistralConfig(**causal, sliding_window=None)),
+        "windowed": tf.MistralForCausalLM(tf.MistralConfig(**causal, sliding_window=16)),
+        "recurrent": tf.MambaForCausalLM(
+            tf.MambaConfig(vocab_size=len(tokenizer), hidden_size=16, num_hidden_layers=1)
+        ),
+        "roberta": tf.RobertaModel(tf.RobertaConfig(**size)),
         # A sliding window and capped logits: what shortcuts get wrong.
         "gemma": tf.Gemma2ForCausalLM(
             tf.Gemma2Config(**causal, head_dim=16, sliding_window=16, final_logit_softcapping=2.0)

@@ -19,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+_PRESETS = "demo, cpu, gpu, first-place, second-place or fourth-place."
 Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder, such as models/final.")]
 Bank = Annotated[
     Path | None,
@@ -39,7 +40,7 @@ def init(
             help="Holds train.csv and misconception_mapping.csv. [default: the sample]",
         ),
     ] = None,
-    preset: Annotated[str, Option(metavar="NAME", help="demo or cpu.")] = "demo",
+    preset: Annotated[str, Option(metavar="NAME", help=_PRESETS)] = "demo",
 ) -> None:
     """Create a git and DVC project, ready for `dvc repro`."""
     from whywrong.project import create
@@ -49,7 +50,7 @@ def init(
 
 
 @app.command()
-def preset(name: Annotated[str, Argument(help="demo or cpu.")]) -> None:
+def preset(name: Annotated[str, Argument(help=_PRESETS)]) -> None:
     """Rewrite params.yaml as a preset, for the same data."""
     from whywrong.project import switch_preset
 
@@ -82,6 +83,27 @@ def scores() -> None:
 
 
 @app.command()
+def ablate(
+    only: Annotated[
+        list[str] | None, Argument(metavar="[NAME]...", help="Experiments to run. [default: all]")
+    ] = None,
+    plan: Annotated[Path, Option(metavar="FILE", help="The experiments.")] = Path("ablations.yaml"),
+    all_folds: Annotated[bool, Option("--all-folds", help="Not only split.fold.")] = False,
+    output: Annotated[Path, Option(metavar="FILE", help="A .md file.")] = Path("ablations.md"),
+) -> None:
+    """Run named experiments through `dvc exp run`, and compare them in a Markdown table."""
+    from whywrong.ablation.running import run_plan
+    from whywrong.ablation.table import leaderboard
+    from whywrong.support.files import write_text
+
+    if output.suffix != ".md":
+        raise InputError("--output should end in .md")
+    table = leaderboard(run_plan(plan, only or [], all_folds))
+    print(table, end="")
+    write_text(output, table)
+
+
+@app.command()
 def tag(
     questions: Annotated[Path, Argument(help="CSV, TSV, xlsx, JSON Lines or Parquet.")],
     output: Annotated[
@@ -97,10 +119,10 @@ def tag(
     ] = None,
 ) -> None:
     """Rank the misconceptions for every wrong answer in a file."""
-    from whywrong.corpus.submission import write_submission
     from whywrong.diagnoser import read_answers
     from whywrong.tagging.review import review_sheet
     from whywrong.tagging.sheets import SUFFIXES, write_sheet
+    from whywrong.tagging.submission import write_submission
 
     suffixes = SUFFIXES if format == "review" else (".csv",)
     if output.suffix.lower() not in suffixes:
@@ -117,7 +139,8 @@ def tag(
     if format == "submission":
         write_submission(output, rows, rankings)
     else:
-        write_sheet(output, review_sheet(rows, rankings, diagnoser.bank, diagnoser.examples))
+        sizes = diagnoser.shortlist_sizes(rows, rankings)
+        write_sheet(output, review_sheet(rows, rankings, diagnoser.bank, diagnoser.examples, sizes))
     print(f"Wrote {len(rows):,} wrong answers to {output}")
 
 

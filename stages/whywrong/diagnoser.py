@@ -12,15 +12,15 @@ import pandas as pd
 from whywrong import presets
 from whywrong.all_params import Params
 from whywrong.corpus import schema
-from whywrong.corpus.bank import read_bank
-from whywrong.corpus.questions import attach_rationales, read_questions
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.subjects import COLUMNS, add_parents, read_subjects
-from whywrong.corpus.tables import Source
+from whywrong.corpus.rankings import Array, Rankings
 from whywrong.engines.similarity import Similarity
 from whywrong.model_folder.manifest import FittedLexical, Recipe, read_recipe
-from whywrong.reranking.scoring import Reranker, load_reranker, score_window
-from whywrong.reranking.windows import fuse
+from whywrong.reading.bank import read_bank
+from whywrong.reading.questions import attach_rationales, read_questions
+from whywrong.reading.subjects import COLUMNS, add_parents, read_subjects
+from whywrong.reading.tables import Source
+from whywrong.reranking.cascade import rerank
+from whywrong.reranking.scoring import Reranker, load_reranker
 from whywrong.retrieval.ensemble import combine
 from whywrong.retrieval.lexical import LexicalRetriever
 from whywrong.retrieval.search import Retriever, search
@@ -61,6 +61,7 @@ class Diagnoser:
         reranker: Callable[[str], Reranker],
         subjects: pd.DataFrame,
         examples: pd.DataFrame,
+        seen: set[str],
     ) -> None:
         self.bank = bank
         self.examples = examples
@@ -72,6 +73,7 @@ class Diagnoser:
         self._subjects = subjects
         self._nearest = Similarity(recipe.subject_model, recipe.runtime).nearest
         self._names = schema.names_by_id(bank)
+        self._seen = seen
 
     @classmethod
     def load(cls, folder: str | Path, bank: Table | None = None) -> Self:
@@ -83,7 +85,9 @@ class Diagnoser:
         own = schema.misconceptions(read_json(folder / "bank.json"))
         other = None if bank is None else _with_explanations(read_bank(_source(bank)), own)
         examples = pd.DataFrame(read_json(folder / "examples.json"))
-        examples["name"] = examples.pop("label").map(schema.names_by_id(own))
+        labels = examples.pop("label")
+        examples["name"] = labels.map(schema.names_by_id(own))
+        seen = labels if other is None else other["id"][other["name"].isin(examples["name"])]
 
         # Importing torch takes seconds, so it waits until the files are known to be good.
         def retriever(name: str) -> Retriever:
@@ -94,7 +98,8 @@ class Diagnoser:
         reranker = cache(lambda name: load_reranker(folder / "rerankers" / name, recipe.runtime))
         dense = {name: retriever(name) for name in recipe.dense}
         subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
-        return cls(recipe, own if other is None else other, dense, reranker, subjects, examples)
+        ranked = own if other is None else other
+        return cls(recipe, ranked, dense, reranker, subjects, examples, set(seen))
 
     @classmethod
     def untrained(cls, bank: Table) -> Self:
@@ -115,17 +120,24 @@ class Diagnoser:
                 for name, entry in params.lexical.items()
             },
             steps=[],
+            calibration=None,
         )
         dense: dict[str, Retriever] = {}
         for name, settings in params.retrievers.items():
-            dense[name] = retriever = DenseRetriever(
+            dense[name] = retriever = DenseRetriever.of(
                 load_model(settings.model, params.runtime), settings
             )
             retriever.index_bank(misconceptions)
         no_rerankers: dict[str, Reranker] = {}
         examples = schema.text_table([], ["question", "correct", "wrong", "name"])
         return cls(
-            recipe, misconceptions, dense, no_rerankers.__getitem__, read_subjects(None), examples
+            recipe,
+            misconceptions,
+            dense,
+            no_rerankers.__getitem__,
+            read_subjects(None),
+            examples,
+            set(),
         )
 
     def diagnose(
@@ -169,7 +181,22 @@ class Diagnoser:
         """
         if top < 1:
             raise InputError(f"top is {top}, but should be at least 1")
-        table = self.rank(read_answers(questions, rationales)).table()
+        return self._table(self.rank(read_answers(questions, rationales)), top)
+
+    def shortlist(self, questions: Table, rationales: str | Path | None = None) -> pd.DataFrame:
+        """As `tag`, with as many rows for each as hold its label at the trained coverage."""
+        rows = read_answers(questions, rationales)
+        rankings = self.rank(rows)
+        if (sizes := self.shortlist_sizes(rows, rankings)) is None:
+            raise InputError("this model is not calibrated; train one with `dvc repro`")
+        return self._table(rankings, sizes.repeat(rankings.log_probs.shape[1]))
+
+    def shortlist_sizes(self, rows: pd.DataFrame, rankings: Rankings) -> Array | None:
+        calibration = self._recipe.calibration
+        return calibration.shortlist_sizes(rankings, rows) if calibration else None
+
+    def _table(self, rankings: Rankings, top: int | Array) -> pd.DataFrame:
+        table = rankings.table()
         table = table[table["rank"] <= top].reset_index(drop=True)
         ids = table["misconception"].astype("str")
         columns = {
@@ -188,11 +215,10 @@ class Diagnoser:
             name: search(retriever, rows, self.bank, self._recipe.depth)
             for name, retriever in self._retrievers.items()
         }
-        rankings = combine(parts, self._recipe.weights)
-        for step in self._recipe.steps:
-            scores = score_window(step, self._reranker, rows, self.bank, rankings)
-            rankings = fuse(rankings, scores, step.first, step.weight)
-        return rankings
+        recipe, seen = self._recipe, self._seen
+        rankings = combine(parts, recipe.weights)
+        rankings = rerank(recipe.steps, self._reranker, rows, self.bank, seen, rankings)
+        return recipe.calibration.apply(rankings, rows, seen) if recipe.calibration else rankings
 
 
 def read_answers(questions: Table, rationales: str | Path | None = None) -> pd.DataFrame:

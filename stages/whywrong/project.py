@@ -14,7 +14,7 @@ from whywrong.support.params import read_params
 
 _PACKAGE = Path(__file__).parent
 _SAMPLE, _RAW = "data/sample", "data/raw"
-_OPTIONAL_PARTS = ("clusters", "reasoners", "rerankers", "retrievers")
+_OPTIONAL_PARTS = ("clusters", "quantized", "reasoners", "rerankers", "retrievers", "teachers")
 """Stages depend on these folders of models/, so they must exist even when params fill none."""
 
 
@@ -58,9 +58,10 @@ def switch_preset(name: str) -> Path | None:
         raise InputError("this is not the top folder of a whywrong project; see `whywrong init`")
     old = path.read_text(encoding="utf-8")
     data_folder = read_params("data.folder", str)
-    new = presets.render(name, data_folder)
+    base = Path("stages/whywrong/presets/base.yaml")  # The project's own, which its stages read.
+    new = presets.render(name, data_folder, base)
     backup = None
-    if old not in (presets.render(other, data_folder) for other in presets.names()):
+    if old not in (presets.render(other, data_folder, base) for other in presets.names(base)):
         numbered = (Path(f"params.previous{number}.yaml") for number in range(1, sys.maxsize))
         backup = next(candidate for candidate in numbered if not candidate.exists())
         write_text(backup, old)
@@ -70,8 +71,8 @@ def switch_preset(name: str) -> Path | None:
 
 def _tables(data: Path) -> list[tuple[Path, Path]]:
     """The files that the pipeline reads, and nothing else that lies in the folder."""
-    from whywrong.corpus.folder import REQUIRED, TABLES, required_table  # These import pandas.
-    from whywrong.corpus.grids import find_table
+    from whywrong.reading.folder import REQUIRED, TABLES, required_table  # These import pandas.
+    from whywrong.reading.grids import find_table
 
     found = (
         required_table(data, stem) if stem in REQUIRED else find_table(data, stem)
@@ -86,7 +87,7 @@ def _copy_template(draft: Path, with_sample: bool) -> None:
     shutil.copytree(
         template / "stages", draft / "stages", ignore=shutil.ignore_patterns("__pycache__")
     )
-    for name in ("dvc.yaml", ".gitignore", ".dvcignore"):
+    for name in ("dvc.yaml", "ablations.yaml", ".gitignore", ".dvcignore"):
         shutil.copyfile(template / name, draft / name)
     if with_sample:
         shutil.copytree(template / _SAMPLE, draft / _SAMPLE)

@@ -1,1 +1,1 @@
-"""Reading and checking tables, subjects, splits and text clean-up. No model runs here."""
+"""The tables that stages share, and the text that models are shown."""

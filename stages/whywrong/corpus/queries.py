@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+import pandas as pd
+
+from whywrong.corpus.rankings import Array
 from whywrong.corpus.schema import Row
 from whywrong.corpus.text import plain
 from whywrong.support.params import Settings
@@ -9,10 +12,14 @@ from whywrong.support.params import Settings
 SHORTEN = ("rationale", "question", "topic")
 """The fields that give way, in this order, when a query is too long. The answers never do."""
 
+_NO_RATIONALE = {"rationale": "", "summary": "", "other_rationales": ""}
+_BARE = " without its rationale"  # Ends the id of a row's twin.
+_LEAST_ROWS = 20
+
 
 class QueryView(Settings):
     subjects: Literal["none", "own", "parents"]
-    rationale: Literal["none", "short", "long"]
+    rationale: Literal["none", "short", "long", "all"]
     latex: Literal["plain", "keep"]
 
     def fields(self, row: Row) -> Row:
@@ -26,6 +33,7 @@ class QueryView(Settings):
             "short": row["summary"] or row["rationale"],
             "long": row["rationale"] or row["summary"],
         }
+        rationales["all"] = f"{rationales['long']}\n{row['other_rationales']}".strip()
         fields = {
             "topic": " > ".join(filter(None, [*subjects[self.subjects], row["construct"]])),
             "question": row["question"],
@@ -51,4 +59,31 @@ def query_text(fields: Row) -> str:
 
 
 def without_rationale(row: Row) -> Row:
-    return row | {"rationale": "", "summary": ""}
+    return row | _NO_RATIONALE
+
+
+def has_rationale(rows: pd.DataFrame) -> Array:
+    return (rows[list(_NO_RATIONALE)] != "").any(axis=1).to_numpy()
+
+
+def with_bare_twins(queries: pd.DataFrame) -> pd.DataFrame:
+    """Each held-out row that has a rationale, once more without it. The graph then ranks both."""
+    rows = queries[has_rationale(queries) & (queries["split"] != "test")]
+    twins = rows.assign(id=rows["id"] + _BARE, **_NO_RATIONALE)
+    return pd.concat([queries, twins], ignore_index=True)
+
+
+def with_labels(queries: pd.DataFrame, labelled: pd.DataFrame) -> pd.DataFrame:
+    """The queries that are these labelled rows or their twins."""
+    labels = queries["id"].str.removesuffix(_BARE).map(labelled.set_index("id")["label"])
+    return queries.assign(label=labels)[labels.notna()]
+
+
+def bare(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[~has_rationale(rows)]
+
+
+def by_rationale(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows with a rationale, and those without. All stand in for a group too small to fit."""
+    groups = rows[has_rationale(rows)], bare(rows)
+    return [group if len(group) >= _LEAST_ROWS else rows for group in groups]

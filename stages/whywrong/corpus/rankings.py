@@ -1,6 +1,6 @@
 """The third table: for each wrong answer, misconceptions in order, with log-probabilities."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -22,9 +22,13 @@ class Rankings:
     log_probs: Array  # [rows, depth]
 
     @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty(0, object), np.empty((0, 1), object), np.empty((0, 1)))
+
+    @classmethod
     def read(cls, path: Path | str) -> Self:
         table = pd.read_parquet(path)
-        depth = int(table["rank"].max())
+        depth = int(table["rank"].to_numpy().max(initial=1))
         return cls(
             table["distractor"].iloc[::depth].to_numpy(object),
             table["misconception"].to_numpy(object).reshape(-1, depth),
@@ -56,6 +60,27 @@ class Rankings:
         """The rank of each row's label, from 1; infinite where it is not listed."""
         hits = self.select(labelled["id"]).misconceptions == labelled[["label"]].to_numpy(object)
         return np.where(hits.any(axis=1), hits.argmax(axis=1) + 1, np.inf)
+
+
+def stack(blocks: Sequence[Rankings]) -> Rankings:
+    return Rankings(
+        *map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True))
+    )
+
+
+def among(ids: Array, wanted: Collection[str]) -> Array:
+    """By hashing: `np.isin` compares every pair of strings."""
+    return pd.Index(ids.ravel(), dtype=object).isin(wanted).reshape(ids.shape)
+
+
+def top_positions(scores: Array, count: int) -> Array:
+    """One row's best positions in order, without a full sort. Earlier ties win.
+
+    Rounding makes exact ties of twins, which a matrix product may leave a last bit apart.
+    """
+    bar = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    near = np.flatnonzero(scores >= bar - 1e-9)
+    return near[np.argsort(-scores[near].round(10), kind="stable")[:count]]
 
 
 def best_first(distractors: Array, misconceptions: Array, scores: Array, depth: int) -> Rankings:

@@ -23,6 +23,7 @@ DISTRACTOR_COLUMNS = [
     "label",  # A misconception's id.
     "rationale",  # An account of the error, written without the label.
     "summary",  # Its short form.
+    "other_rationales",  # Further accounts, by other models.
     "source",  # "real", or the name of a synthetic set.
     "split",  # "train", "tune", "validation" or "test".
 ]
@@ -52,3 +53,9 @@ def answer_ids(rows: pd.DataFrame) -> "pd.Series[str]":
 
 def names_by_id(bank: pd.DataFrame) -> dict[str, str]:
     return dict(zip(bank["id"], bank["name"], strict=True))
+
+
+def canonical_ids(bank: pd.DataFrame) -> dict[str, str]:
+    """Map each id to the first id with the same name, so that twins are never told apart."""
+    first = bank.groupby(bank["name"].str.casefold().str.rstrip("."))["id"].transform("first")
+    return dict(zip(bank["id"], first, strict=True))

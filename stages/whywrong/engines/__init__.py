@@ -1,1 +1,1 @@
-"""Running a model: loading, tokenising, batching and training."""
+"""Running a model: loading, tokenising, batching and packing."""

@@ -1,29 +1,48 @@
-"""Batches of similar length, so that little work goes into padding."""
+"""Batches within a budget of tokens. Each lists positions, and the longest come first, so that
+too little memory shows at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import torch
 
-from whywrong.engines.hardware import device
+from whywrong.engines.loading import Model
+from whywrong.engines.tokens import Tokens
+from whywrong.engines.workers import sharers
 from whywrong.support.progress import progress
 
-Tokens = list[int]
+T = TypeVar("T")
+R = TypeVar("R")
 _STEP = 8
 
 
-def by_length(lengths: Sequence[int], batch_tokens: int, mix_widths: bool) -> list[list[int]]:
-    """Positions grouped into batches, longest first, so that too little memory shows at once.
+def by_tokens(sizes: Sequence[int], batch_tokens: int) -> list[list[int]]:
+    """For packed passes, which have no padding."""
+    batches: list[list[int]] = []
+    budget, room = _budget(sizes, batch_tokens), 0
+    for position in _longest_first(sizes):
+        if sizes[position] > room:
+            batches.append([])
+            room = budget
+        batches[-1].append(position)
+        room -= sizes[position]
+    return batches
 
-    Unless widths mix, a row is padded to a width that its own length decides. Its rounding errors,
+
+def by_length(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:
+    """For padded passes.
+
+    Outside training, a row is padded to a width that its own length decides. Its rounding errors,
     which can swap close ranks in bfloat16, then owe nothing to the rows beside it.
     """
     batches: list[list[int]] = []
-    for position in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+    budget = _budget(lengths, batch_tokens)
+    for position in _longest_first(lengths):
         width = _width(lengths[batches[-1][0]]) if batches else 0
-        narrowest = 0.75 * width if mix_widths else width
+        narrowest = 0.75 * width if torch.is_grad_enabled() else width
         if (
             batches
-            and (len(batches[-1]) + 1) * width <= batch_tokens
+            and (len(batches[-1]) + 1) * width <= budget
             and _width(lengths[position]) >= narrowest
         ):
             batches[-1].append(position)
@@ -32,28 +51,34 @@ def by_length(lengths: Sequence[int], batch_tokens: int, mix_widths: bool) -> li
     return batches
 
 
-def pad(rows: Sequence[Tokens], max_tokens: int) -> tuple[torch.Tensor, torch.Tensor]:
+def pad(rows: Sequence[Tokens], model: Model) -> tuple[torch.Tensor, torch.Tensor]:
     """Ids and a mask, both [rows, width], padded on the right."""
-    width = min(_width(max(map(len, rows))), max_tokens)
-    ids = torch.tensor([row + [0] * (width - len(row)) for row in rows], device=device())
-    lengths = torch.tensor([len(row) for row in rows], device=device())
-    return ids, (torch.arange(width, device=device()) < lengths[:, None]).long()
+    width, device = min(_width(max(map(len, rows))), model.max_tokens), model.network.device
+    ids = torch.tensor([row + [0] * (width - len(row)) for row in rows], device=device)
+    lengths = torch.tensor([len(row) for row in rows], device=device)
+    return ids, (torch.arange(width, device=device) < lengths[:, None]).long()
 
 
-def map_rows(
-    function: Callable[[list[Tokens]], torch.Tensor],
-    rows: Sequence[Tokens],
-    batch_tokens: int,
+def map_batches(
+    function: Callable[[list[T]], Iterable[R]],
+    items: Sequence[T],
+    batches: list[list[int]],
     title: str | None = None,
-) -> torch.Tensor:
-    """Apply `function` batch by batch, and return its results in the order of `rows`."""
-    batches = by_length([len(row) for row in rows], batch_tokens, torch.is_grad_enabled())
-    results = [
-        function([rows[i] for i in batch])
-        for batch in (progress(batches, title) if title else batches)
-    ]
-    order = torch.tensor([position for batch in batches for position in batch])
-    return torch.cat(results)[order.argsort()]
+) -> list[R]:
+    """Apply `function` batch by batch, and return its results in the order of `items`."""
+    results: dict[int, R] = {}
+    for batch in progress(batches, title) if title else batches:
+        results.update(zip(batch, function([items[at] for at in batch]), strict=True))
+    return [results[at] for at in range(len(items))]
+
+
+def _budget(sizes: Sequence[int], batch_tokens: int) -> int:
+    """Smaller if some training process would otherwise have nothing to do."""
+    return batch_tokens if sharers() == 1 else min(batch_tokens, -(-sum(sizes) // sharers()))
+
+
+def _longest_first(sizes: Sequence[int]) -> list[int]:
+    return sorted(range(len(sizes)), key=lambda position: -sizes[position])
 
 
 def _width(length: int) -> int:

@@ -14,6 +14,7 @@ import transformers
 
 from whywrong.engines.hardware import compute_dtype, device
 from whywrong.engines.settings import Runtime, Training
+from whywrong.engines.unpacking import unpacked_weights
 from whywrong.engines.weights import (
     BASE_COPY,
     RECORD,
@@ -22,6 +23,7 @@ from whywrong.engines.weights import (
     split_revision,
     tokenizer_source,
 )
+from whywrong.engines.workers import is_worker
 from whywrong.support.errors import InputError
 from whywrong.support.files import write_json
 
@@ -77,13 +79,18 @@ def load_model(name: str, runtime: Runtime, causal: bool = False) -> Model:
 
 
 def load_for_training(
-    name: str, runtime: Runtime, training: Training, causal: bool, layers: int | None = None
+    name: str,
+    runtime: Runtime,
+    training: Training,
+    causal: bool,
+    layers: int | None = None,
+    place: str | None = None,
 ) -> Model:
     tokenizer = load_tokenizer(name)
     name = name if Path(name).is_dir() else pinned(name)  # The hub may move on during training.
     torch.manual_seed(training.seed)
     dtype = torch.float32 if training.method == "full" else compute_dtype(runtime)
-    network = _network(name, causal, layers, dtype, quantized=training.method == "qlora")
+    network = _network(name, causal, layers, dtype, training.method == "qlora", place)
     if training.method != "full":
         from peft import LoraConfig, get_peft_model
 
@@ -91,7 +98,23 @@ def load_for_training(
             r=training.lora_rank, lora_alpha=training.lora_alpha, target_modules="all-linear"
         )
         network = get_peft_model(network, adapter)
+    for key, weight in network.named_parameters():
+        if "pooler" in key:  # No loss reaches it, and DDP would wait for its gradient.
+            weight.requires_grad = False
     return Model(network.eval(), tokenizer, runtime, name, causal, layers, training.method)
+
+
+def load_merged(name: str) -> Model:
+    """A causal model with its adapter added into whole weights, on the CPU."""
+    weights = locate(name)
+    # A GPU's host keeps 16 bits: a 72B model would take 290 GB in float32.
+    runtime = Runtime(dtype="bfloat16" if torch.cuda.is_available() else "float32", batch_tokens=1)
+    network = _network(weights.base, True, weights.layers, compute_dtype(runtime), place="cpu")
+    if weights.adapter:
+        from peft import PeftModel
+
+        network = PeftModel.from_pretrained(network, weights.adapter).merge_and_unload()
+    return Model(network.eval(), load_tokenizer(name), runtime, name, True, None)
 
 
 def load_tokenizer(name: str) -> Any:
@@ -99,7 +122,12 @@ def load_tokenizer(name: str) -> Any:
 
 
 def _network(
-    name: str, causal: bool, layers: int | None, dtype: torch.dtype | str, quantized: bool = False
+    name: str,
+    causal: bool,
+    layers: int | None,
+    dtype: torch.dtype | str,
+    quantized: bool = False,
+    place: str | None = None,
 ) -> Any:
     config = _pretrained(transformers.AutoConfig, name)
     if layers is not None:
@@ -108,7 +136,14 @@ def _network(
         config.num_hidden_layers = layers
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:layers]
-    options = {"config": config, "dtype": dtype, "device_map": device().type}
+    spread = torch.cuda.device_count() > 1 and not is_worker()  # Layer by layer over the GPUs.
+    place = place or ("auto" if spread else device().type)
+    options = {"config": config, "dtype": dtype, "device_map": place}
+    if _needs_unpacking(name, config, place):
+        weights = unpacked_weights(Path(name), config.quantization_config, dtype)
+        del config.quantization_config
+        architecture = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+        return architecture.from_pretrained(None, state_dict=weights, **options)
     if quantized:
         options["quantization_config"] = transformers.BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
@@ -123,6 +158,14 @@ def _network(
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False
     return network
+
+
+def _needs_unpacking(name: str, config: Any, place: str) -> bool:
+    """Only what the quantization stage wrote, which is all that has both a scheme and a record."""
+    scheme = getattr(config, "quantization_config", None)
+    if not scheme or not Path(name, RECORD).is_file():
+        return False
+    return place == "cpu" or scheme["quant_method"] == "awq"
 
 
 def _pretrained(kind: Any, name: str, **options: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from whywrong.corpus.schema import Row
 from whywrong.support.errors import InputError
 
+Tokens = list[int]
 Chat = list[dict[str, str]]
 """Messages, each with a role and its content."""
 
@@ -60,8 +61,34 @@ def _cut(tokenizer: Any, text: str, excess: int, least: int) -> str:
     return f"{text[: spans[keep // 2 - 1][1]]} … {text[spans[keep // 2 - keep][0] :].lstrip()}"
 
 
-def encode(tokenizer: Any, texts: list[str], special: bool = False) -> list[list[int]]:
-    return tokenizer(texts, add_special_tokens=special).input_ids if texts else []
+def encode(tokenizer: Any, texts: list[str], special: bool = False) -> list[Tokens]:
+    if not texts:
+        return []
+    unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
+    return tokenizer(texts, add_special_tokens=special, **unwanted).input_ids
+
+
+def embedding_tokens(tokenizer: Any, texts: list[str], closed: bool, limit: int) -> list[Tokens]:
+    """A closed text ends with the end token, whose state last-token pooling reads."""
+    rows = encode(tokenizer, texts, special=True)
+    end = tokenizer.eos_token_id
+    if closed and end is not None:
+        rows = [row if row[-1:] == [end] else [*row, end] for row in rows]
+    for text, row in zip(texts, rows, strict=True):
+        if len(row) > limit:
+            raise InputError(
+                f"{text[:200]!r}… is {len(row)} tokens long with its answers kept whole, and "
+                f"the retriever reads at most {limit}; shorten it"
+            )
+    return rows
+
+
+def check_length(prompts: Sequence[Tokens], limit: int, model: str) -> None:
+    if (longest := max(map(len, prompts))) > limit:
+        raise InputError(
+            f"a prompt is {longest} tokens long with its answers and options kept whole, and "
+            f"{model} reads at most {limit}"
+        )
 
 
 def chat_text(tokenizer: Any, chat: Chat) -> str:

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from whywrong.corpus.rankings import Array, Rankings
+from whywrong.corpus.schema import records
+from whywrong.support.hashing import stable_hash
 
 RECALL_AT = (1, 5, 25, 32, 64)
 HEADLINES = ("map25", "map25_seen", "map25_unseen", "recall25")
@@ -31,3 +33,29 @@ def measure(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> dict[
         for ending, mask in masks.items()
         for name, value in values.items()
     }
+
+
+def compare(before: Rankings, after: Rankings, labelled: pd.DataFrame) -> dict[str, float]:
+    firsts = [each.select(labelled["id"]).misconceptions[:, 0] for each in (before, after)]
+    values = {
+        "map25_before": precisions(before.ranks(labelled)),
+        "map25": precisions(after.ranks(labelled)),
+        "top1_agreement": firsts[0] == firsts[1],
+    }
+    means = {name: round(float(value.mean()), 4) for name, value in values.items()}
+    return means | {"rows": len(labelled)}
+
+
+def row_ranks(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> pd.DataFrame:
+    """What pairs two experiments row by row. It goes into git, so ids and names are hashed."""
+    constructs = [
+        row["construct_id"] or row["construct"] or f"question {row['question_id']}"
+        for row in records(labelled)
+    ]
+    columns = {
+        "row": [stable_hash(key) % 10**12 for key in labelled["id"]],
+        "construct": [stable_hash(key) % 10**12 for key in constructs],
+        "seen": labelled["label"].isin(seen).to_numpy(),
+        "rank": rankings.ranks(labelled),
+    }
+    return pd.DataFrame(columns)

@@ -17,11 +17,10 @@ from llguidance.hf import from_tokenizer
 from transformers import Cache, DynamicCache
 from transformers.cache_utils import DynamicLayer
 
-from whywrong.engines.batching import Tokens
 from whywrong.engines.hardware import device
 from whywrong.engines.loading import load_model
 from whywrong.engines.settings import Runtime
-from whywrong.engines.tokens import Chat, chat_text, encode, label_ids
+from whywrong.engines.tokens import Chat, Tokens, chat_text, encode, label_ids
 from whywrong.llm.interface import Replies, Reply, Request
 from whywrong.llm.settings import TransformersSettings
 from whywrong.support.hashing import stable_hash

@@ -1,12 +1,12 @@
 """Params of the engines, and of a role that uses one."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
-from whywrong.engines.settings import ModelName
+from whywrong.engines.settings import ModelName, Parallelism, local_engine
 from whywrong.llm.interface import Sampling
 from whywrong.support.params import Name, Settings
 
@@ -16,12 +16,8 @@ class TransformersSettings(Settings):
     batch_size: int = Field(ge=1)
 
 
-class VllmSettings(Settings):
+class VllmSettings(Parallelism):
     kind: Literal["vllm"]
-    tensor_parallel: int = Field(ge=1)
-    data_parallel: int = Field(ge=1)
-    prefix_caching: bool
-    options: dict[str, Any]
 
 
 class OpenAISettings(Settings):
@@ -78,6 +74,11 @@ class Role(Settings):
     temperature: float = Field(ge=0)
     top_p: float = Field(gt=0, le=1)
     max_tokens: int = Field(ge=1)
+
+    @field_validator("engine")
+    @classmethod
+    def _resolved(cls, name: str) -> str:
+        return local_engine() if name == "auto" else name
 
     @property
     def sampling(self) -> Sampling:

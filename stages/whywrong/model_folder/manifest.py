@@ -2,27 +2,23 @@
 
 from hashlib import file_digest
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
+from whywrong.calibration.scaling import Calibration
 from whywrong.engines.settings import Runtime
-from whywrong.reranking.steps import Scoring
+from whywrong.reranking.steps import FittedStep
 from whywrong.retrieval.lexical import LexicalSettings
 from whywrong.support.errors import InputError
 from whywrong.support.files import read_json
 from whywrong.support.params import Name, Settings
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 
 
 class FittedLexical(Settings):
     weight: float
     settings: LexicalSettings
-
-
-class FittedStep(Scoring):
-    name: Name
-    weight: float | Literal["replace"]
 
 
 class Recipe(Settings):
@@ -32,6 +28,7 @@ class Recipe(Settings):
     dense: dict[Name, float]
     lexical: dict[Name, FittedLexical]
     steps: list[FittedStep]
+    calibration: Calibration | None
 
     @property
     def weights(self) -> dict[str, float]:
@@ -56,6 +53,7 @@ def read_recipe(folder: Path) -> Recipe:
     try:
         content = read_json(folder / MANIFEST)
         version = int(content["format"])
+        content = _from_format_1(content) if version == 1 else content
         manifest = Manifest.model_validate(content) if version <= FORMAT else None
     except (ValueError, KeyError, TypeError):
         raise _damaged(folder, f"{MANIFEST} cannot be read") from None
@@ -67,6 +65,12 @@ def read_recipe(folder: Path) -> Recipe:
         if checksum(folder / name) != expected:
             raise _damaged(folder, f"{name} has changed since it was written")
     return manifest.recipe
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """It had no calibration, and its steps scored their whole windows."""
+    steps = [step | {"pick": None, "orders": 2} for step in content["recipe"]["steps"]]
+    return content | {"recipe": content["recipe"] | {"steps": steps, "calibration": None}}
 
 
 def _damaged(folder: Path, cause: str) -> InputError:

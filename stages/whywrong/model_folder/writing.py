@@ -1,7 +1,7 @@
 """Write a model folder, with its card."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -18,19 +18,21 @@ def write_model(
     folder: Path,
     recipe: Recipe,
     parts: Path,
+    quantized: Collection[str],
     bank: pd.DataFrame,
     subjects: pd.DataFrame,
     examples: pd.DataFrame,
     summary: Mapping[str, object],
 ) -> None:
-    """`parts` holds the trained models, under retrievers/ and rerankers/."""
+    """`parts` holds the trained models, under retrievers/, rerankers/ and quantized/."""
     rerankers = sorted({model for step in recipe.steps for model in step.models})
-    used = [f"retrievers/{name}" for name in recipe.dense] + [
-        f"rerankers/{name}" for name in rerankers
-    ]
+    used = {f"retrievers/{name}": f"retrievers/{name}" for name in recipe.dense} | {
+        f"rerankers/{name}": f"{'quantized' if name in quantized else 'rerankers'}/{name}"
+        for name in rerankers
+    }
     with atomic(folder) as draft:
-        for part in used:
-            shutil.copytree(parts / part, draft / part, copy_function=shutil.copyfile)
+        for part, source in used.items():
+            shutil.copytree(parts / source, draft / part, copy_function=shutil.copyfile)
         if not _shows_parents(recipe, draft):
             subjects = subjects[:0]  # Tagging then never loads a model to match subjects.
         subject_model = "" if subjects.empty else _keep_subject_model(recipe.subject_model, draft)

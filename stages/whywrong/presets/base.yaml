@@ -9,6 +9,24 @@ runtime:
   dtype: auto  # float32, bfloat16, or auto: bfloat16 where the hardware has it.
   batch_tokens: 2048  # Tokens in one pass through a retriever or reranker. Sets speed and memory.
 
+trainer:
+  processes: 1  # On each machine, one to a GPU. Several share each batch, under accelerate launch.
+  machines: 1
+  address: 127.0.0.1:29500  # Of the first machine.
+  strategy: ddp  # ddp, or fsdp for a model that does not fit on one GPU.
+  gradient_checkpointing: false  # true trades a third more time for far less memory.
+  checkpoint_minutes: 5  # A killed training stage loses at most this much.
+
+inference:  # How the graph runs rerankers, and retrievers that pool their last token.
+  engine: transformers  # transformers, vllm, or auto: vllm where it is installed.
+  tensor_parallel: 1  # These four are for vllm.
+  data_parallel: 1
+  prefix_caching: true
+  options: {}
+
+preflight:
+  memory: true  # Stop at once if a model cannot fit on this machine.
+
 subjects:
   model: sentence-transformers/all-MiniLM-L6-v2  # Matches a subject that is not in the tree.
 
@@ -81,6 +99,7 @@ explanations:
   limit: 6
 rationales:
   limit: 4  # Applies to the training rows and to the other rows separately.
+  others: []  # Further models, which each add a rationale for queries that show `all`.
 
 reasoners: {}  # Students that learn to write rationales: see the teacher docs.
 
@@ -136,24 +155,32 @@ generations:
 retrievers:
   dense:
     model: sentence-transformers/all-MiniLM-L6-v2
+    layers: null  # Keep only the model's first layers, for speed. null keeps all.
+    frozen_layers: 0  # Train neither the embeddings nor this many first layers.
     pooling: mean  # mean, or last for a decoder.
     query:
       subjects: own  # none, own, or parents as well.
-      rationale: short  # none, short or long.
+      rationale: short  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
     query_prefix: ''  # Some models expect an instruction here.
     query_tokens: 192  # The rationale is shortened first, then the question; never the answers.
     conclusion_weight: 0.75  # Adds the end of the long rationale to the query's vector.
-    late_interaction: 0.4  # The share of the score that matches token by token. 0 is off.
+    late_interaction: 0.5  # The share of the score that matches token by token. 0 is off.
     label_prefix: ''
     label_tokens: 96
     explanation: averaged  # none; appended to the name; or embedded apart and averaged with it.
     loss: contrastive  # contrastive or arcface.
-    scale: 20  # One over the temperature.
+    scale: 24  # One over the temperature.
     margin: 0.3  # ArcFace's, in radians.
     gradient_cache: false  # true fits a batch of any size in the memory of batch_tokens.
+    candidates: random  # Or whose ranking to mine negatives from: a retriever or a panel.
+    negative_count: 0  # For each row, beside the other rows' labels.
+    negatives: seen  # seen: only misconceptions that are also some row's label. Or all.
+    negative_depth: null  # Draw them from this many top ranks. null takes the hardest.
+    distillation: 0  # The share of the loss that follows a panel's scores.
     cases: 1  # Cases from each explanation that serve as extra queries in each epoch.
     rationale_dropout: 0.25  # The share of training queries shown without a rationale.
+    folds: null  # {count: 4, held_out: [0, 1]} trains without each of two folds, and averages.
     synthetic:
       through: generation3  # The last set that this model waits for.
       sets: [imported, generation1, generation2, generation3]  # Those it trains on.
@@ -164,6 +191,7 @@ retrievers:
       lora_rank: 64
       lora_alpha: 128
       learning_rate: 1.5e-4
+      learning_rate_b: null  # For LoRA's B matrices, if theirs differs.
       epochs: 2
       batch_size: 64
       dropout: false  # Whether the model's own dropout is on.
@@ -180,25 +208,37 @@ lexical:
 
 retrieval:
   depth: 100  # Misconceptions kept for each wrong answer.
+  mine: true  # Also rank the training rows, which models that mine negatives need.
 
 ensemble:
   weights: fit  # fit on tune, or one weight for each retriever: {dense: 0.7, tfidf: 0.3}.
 
 # ---- Reranking: reorder the top ----
 
+teachers: {}  # Pointwise rerankers that only teach others: see the reranking docs.
+panels: {}  # Teachers that score the training rows' candidates together.
+
 rerankers:
   listwise:
+    kind: listwise  # listwise picks a letter from a list. pointwise says Yes or No to each.
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    layers: 8  # Keep only the model's first layers, for speed. null keeps all.
+    layers: 8
     query:
       subjects: parents
       rationale: short
       latex: plain
     query_tokens: 128
+    demonstrations: 0  # Training answers shown beside each candidate.
+    demonstration_tokens: 64
+    candidates: ensemble  # Whose ranking gives the negatives: also a retriever or a panel.
     list_sizes: [5, 10, 15, 25]  # Each training list draws its size from these.
-    negatives: seen  # seen: only misconceptions that are also some row's label. Or all.
+    negatives: seen
+    negative_depth: null
+    loss: group  # group: cross-entropy over the list. independent: Yes or No for each.
+    distillation: 0
     rationale_dropout: 0.25
     max_lists: 96  # In each epoch. null is one for every row.
+    folds: null
     synthetic:
       through: generation3
       sets: [imported, generation1, generation2, generation3]
@@ -208,10 +248,24 @@ rerankers:
       lora_rank: 16
       lora_alpha: 32
       learning_rate: 5.0e-4
+      learning_rate_b: null
       epochs: 1
       batch_size: 8
       dropout: false
       seed: 0
+
+quantized:  # Rerankers in 4 bits.
+  listwise4:
+    model: listwise
+    format: auto_round  # auto_round or awq.
+    group_size: 64  # 32, 64 or 128. It must divide the model's hidden size.
+    gpus: 1  # That vLLM will split it over. The MLP is padded so that each gets whole groups.
+    iterations: 16  # Of tuning, for each layer. 0 rounds to the nearest value.
+    samples: 32  # Training prompts to calibrate on.
+    batch_size: 2
+quantization_check:  # Scores each of them and its source alone, on tune.
+  rows: 24  # null is all.
+  depth: 10
 
 neighbours:  # Rerankers that favour the labels of similar training answers.
   nearest:
@@ -227,20 +281,36 @@ steps:
     after: ensemble  # The ranking that this step receives.
     first: 1  # The window of ranks that it reorders.
     last: 50
-    models: [nearest]  # From rerankers or neighbours. Their log-probabilities are averaged.
-    tta: none  # reverse also shows each list backwards, and averages the two.
+    pick: null  # {top: 32, margin: 1.2, unseen: 15} scores only that part of the window.
+    models: [nearest]  # From rerankers, quantized or neighbours. Their log-probabilities are averaged.
+    tta: none  # reverse, rotate or shuffle shows each list in further orders, and averages them.
+    orders: 4  # For rotate and shuffle.
     weight: fit  # fit on tune, where it may come out zero; a number; or replace the order.
   lower:
     after: examples
     first: 8
     last: 17
-    models: [listwise]
+    pick: null
+    models: [listwise4]
     tta: none
+    orders: 4
     weight: fit
   top:
     after: lower
     first: 1
     last: 10
-    models: [listwise]
+    pick: null
+    models: [listwise4]
     tta: reverse
+    orders: 4
     weight: fit
+
+# ---- Results ----
+
+calibration:
+  unseen_share: tune  # Of labels to come: as on tune, estimated from test, a number, or null: off.
+  seen_factor: 1  # With a null share, multiplies seen labels' probabilities.
+  coverage: 0.8  # How often a shortlist should hold the label.
+
+evaluation:
+  without_rationales: true  # Also rank each held-out row without its rationale.

@@ -4,6 +4,7 @@ It knows misconceptions by name, so it applies to another bank only where the na
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -53,7 +54,7 @@ class NeighbourReranker:
         write_json(folder / RECORD, self.settings.model_dump())
         write_json(folder / "examples.json", {"texts": self.texts, "names": self.names})
 
-    def log_probs(self, rows: Sequence[Row], lists: Sequence[Sequence[str]]) -> Array:
+    def log_probs(self, rows: Sequence[Row], lists: Sequence[list[str]]) -> Array:
         """A seen misconception scores its closest example's cosine, plus a bonus for having many.
 
         An unseen one scores the baseline, and so beats a seen one whose examples are all unlike.
@@ -61,11 +62,18 @@ class NeighbourReranker:
         queries = self._vectorizer.transform(
             query_text(self.settings.query.fields(row)) for row in rows
         )
-        scores = np.full((len(rows), len(lists[0])), self.settings.baseline, dtype=float)
+        scores = np.full((len(rows), max(map(len, lists))), -np.inf)
         for row, names in enumerate(lists):
+            scores[row, : len(names)] = self.settings.baseline
             cosines = (queries[row] @ self._index).toarray()[0]
             for place, name in enumerate(names):
                 if name in self._examples:
                     own = cosines[self._examples[name]]
                     scores[row, place] = own.max() + self.settings.count_weight * np.log(len(own))
         return log_softmax(_SCALE * scores, axis=1)
+
+    def keeping_stems(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def close(self) -> None:
+        """It holds no model."""

@@ -1,6 +1,8 @@
 """Score one window with one or more rerankers."""
 
-from collections.abc import Callable, Sequence
+import random
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Protocol
 
@@ -9,23 +11,29 @@ import pandas as pd
 
 from whywrong.corpus.rankings import Array, Rankings
 from whywrong.corpus.schema import Row, names_by_id, records
-from whywrong.engines.settings import Runtime
+from whywrong.engines.settings import Inference, Runtime
 from whywrong.reranking import neighbours
+from whywrong.reranking.prompted import PromptedReranker
 from whywrong.reranking.steps import Scoring
-from whywrong.reranking.windows import window
+from whywrong.reranking.windows import picked, window
+from whywrong.support.hashing import stable_hash
 
 
 class Reranker(Protocol):
-    def log_probs(self, rows: Sequence[Row], lists: Sequence[Sequence[str]]) -> Array:
-        """[rows, options]"""
+    def log_probs(self, rows: Sequence[Row], lists: Sequence[list[str]]) -> Array:
+        """[rows, the longest list's options]. Beyond its own list, a row holds minus infinity."""
+
+    def keeping_stems(self) -> AbstractContextManager[None]:
+        """Within this, the work on a query may serve again."""
+
+    def close(self) -> None:
+        """Give back what the next model may need. A reranker on transformers stays usable."""
 
 
-def load_reranker(folder: Path, runtime: Runtime) -> Reranker:
+def load_reranker(folder: Path, runtime: Runtime, inference: Inference | None = None) -> Reranker:
     if (folder / neighbours.RECORD).is_file():
         return neighbours.NeighbourReranker.load(folder)
-    from whywrong.reranking.listwise import ListwiseReranker  # Imports torch.
-
-    return ListwiseReranker.load(folder, runtime)
+    return PromptedReranker.load(folder, runtime, inference)
 
 
 def score_window(
@@ -33,20 +41,44 @@ def score_window(
     load: Callable[[str], Reranker],
     rows: pd.DataFrame,
     bank: pd.DataFrame,
+    seen: Collection[str],
     incoming: Rankings,
 ) -> Rankings:
-    """The window in its incoming order, with log-probabilities averaged over models and orders."""
+    """The window in its incoming order, with log-probabilities averaged over models and orders.
+
+    A candidate that the step does not pick scores minus infinity. `seen` holds ids.
+    """
     candidates = window(incoming.select(rows["id"]), step.first, step.last)
-    total = np.zeros_like(candidates.log_probs)
-    directions = (1, -1) if step.tta == "reverse" else (1,)
+    chosen = picked(candidates, step.pick, seen)
+    total = np.where(chosen, 0.0, -np.inf)
     if total.shape[1] > 1:  # A small bank may not reach into the window.
-        name_of = names_by_id(bank)
-        lists = [[name_of[key] for key in keys] for keys in candidates.misconceptions]
+        name_of, queries = names_by_id(bank), records(rows)
+        names = [[name_of[key] for key in keys] for keys in candidates.misconceptions]
+        shown = [
+            (row, places)
+            for row, mask in enumerate(chosen)
+            for places in _orders(step, np.flatnonzero(mask).tolist(), names[row])
+        ]
+        lists = [[names[row][place] for place in places] for row, places in shown]
         for name in step.models:
-            reranker = load(name)
-            for direction in directions:
-                shown = [names[::direction] for names in lists]
-                total += reranker.log_probs(records(rows), shown)[:, ::direction]
+            with closing(load(name)) as reranker:
+                found = reranker.log_probs([queries[row] for row, _ in shown], lists)
             del reranker  # Memory then holds one large model at a time.
-    mean = total / (len(step.models) * len(directions))
-    return Rankings(candidates.distractors, candidates.misconceptions, mean)
+            for (row, places), log_probs in zip(shown, found, strict=True):
+                total[row, places] += log_probs[: len(places)]
+        total /= len(step.models) * len(shown) / len(queries)
+    return Rankings(candidates.distractors, candidates.misconceptions, total)
+
+
+def _orders(step: Scoring, places: list[int], names: list[str]) -> list[list[int]]:
+    """The orders in which to show these places of a window, the incoming one first."""
+    match step.tta:
+        case "reverse":
+            return [places, places[::-1]]
+        case "rotate":
+            cuts = (turn * len(places) // step.orders for turn in range(step.orders))
+            return [places[cut:] + places[:cut] for cut in cuts]
+        case "shuffle":
+            rng = random.Random(stable_hash(*names))  # Not by position: batches must not matter.
+            return [places, *(rng.sample(places, len(places)) for _ in range(step.orders - 1))]
+    return [places]

@@ -1,51 +1,93 @@
-"""Fine-tune a listwise reranker with cross-entropy over each list's letters."""
+"""Fine-tune a listwise or pointwise reranker."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import torch
-from torch.nn.functional import cross_entropy
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.rankings import Rankings
-from whywrong.engines.batching import by_length
-from whywrong.engines.labels import label_logits
-from whywrong.engines.loading import load_for_training
-from whywrong.engines.settings import Runtime
-from whywrong.engines.training import train
+from whywrong.engines.loading import Model, load_tokenizer
+from whywrong.engines.tokens import Tokens
+from whywrong.reranking.demonstrations import Demonstrations
+from whywrong.reranking.labels import LabelReader
 from whywrong.reranking.lists import TrainingList, draw_lists
-from whywrong.reranking.listwise import ListwiseReranker
-from whywrong.reranking.settings import ListwiseSettings
+from whywrong.reranking.prompted import save_prompter
+from whywrong.reranking.prompts import Prompter
+from whywrong.reranking.settings import KEPT_PROMPTS, RerankerSettings
+from whywrong.training.distilling import distilled
+from whywrong.training.folds import fine_tune
+from whywrong.training.jobs import Job
+from whywrong.training.loop import Part, train
 
 
-def train_listwise(
-    settings: ListwiseSettings,
-    runtime: Runtime,
-    data: TrainingData,
-    candidates: Rankings,
-    curves: Path,
-) -> ListwiseReranker:
-    model = load_for_training(settings.model, runtime, settings.training, True, settings.layers)
-    reranker = ListwiseReranker(model, settings)
+@dataclass(frozen=True)
+class TrainedReranker:
+    model: Model
+    prompter: Prompter
+    prompts: list[Tokens]
+    """Some of those that it trained on."""
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+        save_prompter(self.prompter, folder)
+
+
+def train_reranker(
+    settings: RerankerSettings, data: TrainingData, candidates: Rankings, job: Job
+) -> TrainedReranker:
+    tokenizer = load_tokenizer(settings.model)
+    shown = data.real if settings.demonstrations else data.real[:0]
+    examples = Demonstrations.build(
+        shown, data.misconceptions, settings.query, tokenizer, settings.demonstration_tokens
+    )
+    prompter = Prompter(tokenizer, settings, examples)
     rng = random.Random(settings.training.seed)
-    epochs = [draw_lists(settings, data, candidates, rng) for _ in range(settings.training.epochs)]
-    letters = reranker.letter_ids(max(settings.list_sizes))
-    train(model.network, epochs, partial(list_losses, reranker, letters), settings.training, curves)
-    return reranker
+
+    def fit(model: Model, fold: int | None) -> list[float]:
+        draw = partial(draw_lists, settings, prompter, data.without(settings.folds, fold))
+        epochs = [draw(candidates, rng) for _ in range(settings.training.epochs)]
+        parts = partial(list_losses, LabelReader(model), prompter, settings)
+        return train(model, epochs, parts, settings.training, job, settings)
+
+    folds = settings.folds.held_out if settings.folds else [None]
+    model = fine_tune(settings.model, True, settings.layers, settings.training, job, folds, fit)
+    lists = draw_lists(settings, prompter, data, candidates, rng)[:KEPT_PROMPTS]
+    orders = [[[rng.choice(x.options)] if prompter.pointwise else x.options] for x in lists]
+    forks = prompter.forks([item.row for item in lists], orders)
+    return TrainedReranker(model, prompter, [fork.prompts[0] for fork in forks])
 
 
 def list_losses(
-    reranker: ListwiseReranker, letters: list[int], batch: Sequence[TrainingList]
-) -> Iterator[torch.Tensor]:
+    reader: LabelReader,
+    prompter: Prompter,
+    settings: RerankerSettings,
+    batch: Sequence[TrainingList],
+) -> list[Part]:
     """The batch's mean loss, in parts that each fit the token budget."""
-    prompts = reranker.prompts([item.row for item in batch], [item.names for item in batch])
-    for part in by_length(list(map(len, prompts)), reranker.model.runtime.batch_tokens, True):
-        logits = label_logits(reranker.model, letters, [prompts[i] for i in part])
-        sizes = torch.tensor([len(batch[i].names) for i in part], device=logits.device)
-        answers = torch.tensor([batch[i].answer for i in part], device=logits.device)
-        unused = torch.arange(len(letters), device=logits.device) >= sizes[:, None]
-        yield cross_entropy(logits.masked_fill(unused, -torch.inf), answers, reduction="sum") / len(
-            batch
-        )
+    forks = prompter.forks([item.row for item in batch], [[item.options] for item in batch])
+    labels = prompter.labels(max(len(item.options) for item in batch))
+
+    def part(positions: list[int]) -> Tensor:
+        found = reader.logits(labels, [forks[at] for at in positions])
+        losses = [
+            _loss(settings, batch[at], prompter.scores(logits, [len(batch[at].options)])[0])
+            for at, logits in zip(positions, found, strict=True)
+        ]
+        return torch.stack(losses).sum() / len(batch)
+
+    return [partial(part, positions) for positions in reader.batches(forks)]
+
+
+def _loss(settings: RerankerSettings, item: TrainingList, scores: Tensor) -> Tensor:
+    if settings.loss == "group":
+        hard = -scores.log_softmax(dim=0)[item.answer]
+    else:
+        truth = one_hot(torch.tensor(item.answer), len(scores)).to(scores)
+        hard = binary_cross_entropy_with_logits(scores, truth)
+    return distilled(hard, scores, item.taught, settings.distillation, item.row["source"] == "real")

@@ -1,13 +1,15 @@
 """Reorder a window of ranks by new scores, fused with the incoming ones."""
 
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, logsumexp
 
-from whywrong.corpus.rankings import Rankings, best_first
+from whywrong.corpus.rankings import Array, Rankings, among
 from whywrong.evaluation.metrics import precisions
+from whywrong.reranking.steps import Pick
 
 Weight = float | Literal["replace"]
 _TRIALS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.5, 5.0, 20.0)
@@ -21,11 +23,24 @@ def window(rankings: Rankings, first: int, last: int) -> Rankings:
     )
 
 
+def picked(candidates: Rankings, pick: Pick | None, seen: Collection[str]) -> Array:
+    """[rows, window]: the top few, those near the best, and the best unseen ones."""
+    log_probs = candidates.log_probs
+    if pick is None:
+        return np.ones(log_probs.shape, bool)
+    unseen = ~among(candidates.misconceptions, seen)
+    return (
+        (np.arange(log_probs.shape[1]) < pick.top)
+        | (log_probs > log_probs[:, :1] - pick.margin)
+        | (unseen & (unseen.cumsum(axis=1) <= pick.unseen))
+    )
+
+
 def fuse(incoming: Rankings, scores: Rankings, first: int, weight: Weight) -> Rankings:
     """Apply the scores of the window that starts at rank `first`. Other ranks keep their order.
 
     The window's probability is shared out anew, within the bounds that its neighbours set, so
-    that probabilities never rise down a ranking.
+    that probabilities never rise down a ranking. Candidates with no score follow those with one.
     """
     scores = scores.select(incoming.distractors)
     span = slice(first - 1, first - 1 + scores.log_probs.shape[1])
@@ -35,13 +50,15 @@ def fuse(incoming: Rankings, scores: Rankings, first: int, weight: Weight) -> Ra
         return incoming
     old = incoming.log_probs[:, span]
     logits = scores.log_probs if weight == "replace" else old + weight * scores.log_probs
-    new = log_softmax(logits, axis=1) + logsumexp(old, axis=1, keepdims=True)
-    ordered = best_first(incoming.distractors, scores.misconceptions, new, new.shape[1])
+    scored = np.isfinite(logits)
+    new = log_softmax(logits, axis=1) + logsumexp(old, axis=1, b=scored, keepdims=True)
+    order = np.argsort(-logits, axis=1, kind="stable")
+    new = np.minimum.accumulate(np.take_along_axis(np.where(scored, new, old), order, 1), axis=1)
 
     bounds = np.pad(incoming.log_probs, ((0, 0), (1, 1)), constant_values=(np.inf, -np.inf))
     ids, log_probs = incoming.misconceptions.copy(), incoming.log_probs.copy()
-    ids[:, span] = ordered.misconceptions
-    log_probs[:, span] = ordered.log_probs.clip(bounds[:, [span.stop + 1]], bounds[:, [span.start]])
+    ids[:, span] = np.take_along_axis(scores.misconceptions, order, axis=1)
+    log_probs[:, span] = new.clip(bounds[:, [span.stop + 1]], bounds[:, [span.start]])
     drift = logsumexp(log_probs, axis=1) - logsumexp(incoming.log_probs, axis=1)
     return Rankings(incoming.distractors, ids, log_probs - drift[:, None])
 

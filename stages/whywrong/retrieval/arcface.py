@@ -23,11 +23,11 @@ class ArcFace(torch.nn.Module):
     def forward(
         self,
         queries: torch.Tensor,  # [rows, hidden]
+        query_classes: torch.Tensor,  # [rows], into the bank
         labels: torch.Tensor,  # [distinct, hidden]
-        columns: torch.Tensor,  # [rows], into `labels`
-        classes: torch.Tensor,  # [distinct], into the bank
+        label_classes: torch.Tensor,  # [distinct]
     ) -> torch.Tensor:
-        return (self._classify(queries, classes[columns]) + self._classify(labels, classes)) / 2
+        return (self._classify(queries, query_classes) + self._classify(labels, label_classes)) / 2
 
     def _classify(self, vectors: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
         cosines = vectors @ normalize(self.centres, dim=-1).T

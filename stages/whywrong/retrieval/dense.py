@@ -1,42 +1,61 @@
 """A retriever that compares embeddings of the wrong answer and of each misconception."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from safetensors.numpy import load_file, save_file
+from torch import Tensor
+from torch.nn.functional import normalize
 
-from whywrong.corpus.queries import SHORTEN, query_text
 from whywrong.corpus.rankings import Array
-from whywrong.corpus.schema import Row, records
+from whywrong.corpus.schema import records
 from whywrong.engines.embedding import Embedder
 from whywrong.engines.loading import Model, load_model
-from whywrong.engines.settings import Runtime
-from whywrong.engines.tokens import fit
+from whywrong.engines.settings import Inference, Runtime
+from whywrong.engines.weights import locate
 from whywrong.retrieval.late_interaction import TokenIndex
 from whywrong.retrieval.settings import Encoding
+from whywrong.retrieval.texts import Texts
 from whywrong.support.files import read_json, write_json
 
 _RECORD = "retriever.json"
 _INDEX = "bank.safetensors"
-_CONCLUSION_CHARACTERS = 500
-_SPECIAL_TOKENS = 4
 
 
 class DenseRetriever:
-    def __init__(self, model: Model, encoding: Encoding) -> None:
-        self.embedder = Embedder(model, encoding.pooling)
+    def __init__(self, embedder: Any, encoding: Encoding) -> None:
+        """`embedder` is an `Embedder` or, without late interaction, a `VllmEmbedder`."""
+        self.embedder = embedder
         self.encoding = encoding
+        self.texts = Texts(encoding, embedder.tokenizer, embedder.max_tokens)
         self.index: Array = np.empty((0, 0))  # [bank, hidden]
         self.token_index: TokenIndex | None = None
 
     @classmethod
-    def load(cls, folder: Path, runtime: Runtime, bank: pd.DataFrame | None = None) -> Self:
+    def of(cls, model: Model, encoding: Encoding) -> Self:
+        return cls(Embedder(model, encoding.pooling), encoding)
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        runtime: Runtime,
+        bank: pd.DataFrame | None = None,
+        inference: Inference | None = None,
+    ) -> Self:
         """Ready to search `bank`, or else the bank whose vectors were saved with it."""
         encoding = Encoding.model_validate(read_json(folder / _RECORD))
-        retriever = cls(load_model(str(folder), runtime), encoding)
+        weights = locate(str(folder))
+        pooled_only = encoding.pooling == "last" and not encoding.late_interaction
+        if inference and pooled_only and inference.uses_vllm(weights.layers, weights.quantized):
+            from whywrong.engines.in_vllm import VllmEmbedder  # An extra.
+
+            retriever = cls(VllmEmbedder(str(folder), inference, runtime), encoding)
+        else:
+            retriever = cls.of(load_model(str(folder), runtime), encoding)
         if bank is None:
             arrays = load_file(folder / _INDEX)
             retriever.index = arrays.pop("vectors").astype(np.float64)
@@ -45,80 +64,54 @@ class DenseRetriever:
             retriever.index_bank(bank)
         return retriever
 
-    def save(self, folder: Path) -> None:
-        self.embedder.model.save(folder)
-        write_json(folder / _RECORD, self.encoding.model_dump(include={*Encoding.model_fields}))
+    def close(self) -> None:
+        self.embedder.close()
 
     def save_index(self, folder: Path) -> None:
         tokens = vars(self.token_index) if self.token_index else {}
         save_file({"vectors": self.index.astype(np.float32), **tokens}, folder / _INDEX)
 
+    @torch.inference_mode()
     def index_bank(self, bank: pd.DataFrame) -> None:
-        texts = self.label_texts(records(bank))
+        entries = records(bank)
+        texts = self.texts.labels(entries)
         if self.encoding.late_interaction:
-            vectors, tokens = self.embedder.embed_tokens(texts)
-            self.token_index = TokenIndex.build(self.embedder.tokenize(texts), tokens)
+            rows = self.embedder.tokenize(texts)
+            states = self.embedder.states(rows, title="Embedding the bank")
+            vectors = self.embedder.pool(states).cpu().numpy()
+            self.token_index = TokenIndex.build(rows, states)
         else:
             vectors = self.embedder.embed(texts, "Embedding the bank")
-        if self.encoding.explanation == "averaged":
-            explained, notes = self._views(self.encoding.label_prefix, bank["explanation"])
-            if explained:
-                vectors[explained] += self.embedder.embed(notes, "Embedding explanations")
-        self.index = _unit(vectors).astype(np.float64)
+        if notes := self.texts.explanations(entries):
+            vectors[list(notes)] += self.embedder.embed([*notes.values()], "Embedding explanations")
+        self.index = _unit(vectors)
 
+    @torch.inference_mode()
     def similarities(self, rows: pd.DataFrame) -> Array:
-        encoding = self.encoding
-        vectors, tokens = self.embedder.embed_tokens(self.query_texts(records(rows)))
-        if encoding.conclusion_weight and encoding.query.rationale != "none":
-            ends = [
-                encoding.query.clean(text)[-_CONCLUSION_CHARACTERS:] for text in rows["rationale"]
-            ]
-            concluded, texts = self._views(encoding.query_prefix, ends)
-            if concluded:
-                for row, vector, more in zip(
-                    concluded, *self.embedder.embed_tokens(texts), strict=True
-                ):
-                    vectors[row] += encoding.conclusion_weight * vector
-                    tokens[row] = np.concatenate([tokens[row], more])
-        cosines = _unit(vectors).astype(np.float64) @ self.index.T
-        if not self.token_index:
-            return cosines
-        matches = np.stack(list(map(self.token_index.match, tokens, cosines)))
-        return cosines + encoding.late_interaction * (matches - cosines)
+        queries, encoding = records(rows), self.encoding
+        ends = self.texts.conclusions(queries)
+        texts = [*self.texts.queries(queries), *ends.values()]
+        states: list[Tensor] = []
+        if self.token_index:
+            states = self.embedder.states(self.embedder.tokenize(texts))
+            vectors = self.embedder.pool(states).cpu().numpy()
+        else:
+            vectors = self.embedder.embed(texts, None)
+        vectors[list(ends)] += encoding.conclusion_weight * vectors[len(queries) :]
+        scores = _unit(vectors[: len(queries)]) @ self.index.T
+        if self.token_index:
+            more = dict(zip(ends, states[len(queries) :], strict=True))
+            for row, cosines in enumerate(scores):
+                tokens = torch.cat([states[row], more[row]]) if row in more else states[row]
+                matches = self.token_index.match(normalize(tokens).cpu(), cosines)
+                cosines += encoding.late_interaction * (matches - cosines)
+        return scores
 
-    def query_texts(self, rows: Iterable[Row]) -> list[str]:
-        return fit(
-            self.embedder.model.tokenizer,
-            lambda fields: self.encoding.query_prefix + query_text(fields),
-            map(self.encoding.query.fields, rows),
-            SHORTEN,
-            self._budget(self.encoding.query_tokens),
-        )
 
-    def label_texts(self, entries: Iterable[Row]) -> list[str]:
-        appended = self.encoding.explanation == "appended"
-        pairs = ((entry["name"], entry["explanation"] if appended else "") for entry in entries)
-        return self.short_texts(self.encoding.label_prefix, pairs)
-
-    def short_texts(self, prefix: str, pairs: Iterable[tuple[str, str]]) -> list[str]:
-        """Each pair as one text of at most `label_tokens`. Its second part gives way first."""
-        clean = self.encoding.query.clean
-        return fit(
-            self.embedder.model.tokenizer,
-            lambda parts: prefix + f"{parts['first']}\n{parts['second']}".strip(),
-            ({"first": clean(first), "second": clean(second)} for first, second in pairs),
-            ["second", "first"],
-            self._budget(self.encoding.label_tokens),
-        )
-
-    def _budget(self, wanted: int) -> int:
-        return min(wanted, self.embedder.model.max_tokens - _SPECIAL_TOKENS)
-
-    def _views(self, prefix: str, texts: Iterable[str]) -> tuple[list[int], list[str]]:
-        """The positions of the texts that are not empty, and those texts, ready to embed."""
-        present = {position: text for position, text in enumerate(texts) if text}
-        return list(present), self.short_texts(prefix, ((text, "") for text in present.values()))
+def save_retriever(model: Model, encoding: Encoding, folder: Path) -> None:
+    model.save(folder)
+    write_json(folder / _RECORD, encoding.model_dump(include={*Encoding.model_fields}))
 
 
 def _unit(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float64)

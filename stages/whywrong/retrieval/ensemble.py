@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import field_validator
 from scipy.special import log_softmax
 
+from whywrong.calibration.choice import fit_choice
 from whywrong.corpus.rankings import Array, Rankings, best_first
 from whywrong.support.params import Settings
 
@@ -31,6 +32,8 @@ def combine(parts: Mapping[str, Rankings], weights: Mapping[str, float]) -> Rank
     """A retriever whose weight is zero plays no part, and may be absent."""
     names = sorted(name for name, weight in weights.items() if weight > 0)
     used = [parts[name] for name in names]
+    if not len(used[0].distractors):
+        return used[0]
     candidates, features, repeated = _pool(used)
     scores = np.where(repeated, -np.inf, features @ np.array([weights[name] for name in names]))
     depth = used[0].log_probs.shape[1]
@@ -38,25 +41,12 @@ def combine(parts: Mapping[str, Rankings], weights: Mapping[str, float]) -> Rank
 
 
 def fit_weights(parts: Mapping[str, Rankings], tune: pd.DataFrame) -> dict[str, float]:
-    """The non-negative weights under which the tune labels are likeliest.
-
-    Likelihood is convex and uses every row's margin, so it needs far fewer rows than a search on
-    MAP@25 does, and it leaves scores that read as probabilities.
-    """
-    from scipy.optimize import minimize  # Only fitting needs it, and it is slow to import.
-
+    """The non-negative weights under which the tune labels are likeliest."""
     candidates, features, repeated = _pool([part.select(tune["id"]) for part in parts.values()])
     gold = (candidates == tune[["label"]].to_numpy(object)) & ~repeated
-    found = gold.any(axis=1)
-    features, repeated, gold = features[found], repeated[found], gold[found]
-
-    def cost(weights: Array) -> tuple[float, Array]:
-        log_probs = log_softmax(np.where(repeated, -np.inf, features @ weights), axis=1)
-        slope = np.einsum("rc,rcp->p", np.exp(log_probs) - gold, features)
-        return -log_probs[gold].sum() + _RIDGE * weights @ weights, slope + 2 * _RIDGE * weights
-
+    bounds = [(0, None)] * len(parts)
+    fitted = fit_choice(features, gold, _RIDGE, bounds=bounds, absent=repeated).round(3)
     even = np.full(len(parts), 1 / len(parts))
-    fitted = minimize(cost, even, jac=True, bounds=[(0, None)] * len(parts)).x.round(3)
     return dict(zip(parts, (fitted if fitted.any() else even).tolist(), strict=True))
 
 

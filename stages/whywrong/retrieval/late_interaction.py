@@ -1,14 +1,17 @@
 """Late interaction: how well each word of a misconception is matched somewhere in the query."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import normalize
 
-from whywrong.corpus.rankings import Array
-from whywrong.engines.batching import Tokens
+from whywrong.corpus.rankings import Array, top_positions
+from whywrong.engines.tokens import Tokens
 
 SHORTLIST = 128
 """Only this many, the best by cosine, are matched: 2 ms a query, against 45 for Eedi's bank."""
@@ -21,26 +24,39 @@ class TokenIndex:
     starts: Array  # [bank + 1]
 
     @classmethod
-    def build(cls, ids: list[Tokens], vectors: list[Array]) -> Self:
-        """A token weighs more the fewer labels have it."""
-        frequency = Counter(token for row in ids for token in set(row))
-        rarities = [np.log((len(ids) + 1) / np.array([frequency[t] for t in row])) for row in ids]
+    def build(cls, ids: list[Tokens], states: Sequence[Tensor]) -> Self:
         return cls(
-            np.concatenate(vectors).astype(np.float16),
-            np.concatenate([rarity / rarity.sum() for rarity in rarities]),
+            torch.cat([normalize(row).half() for row in states]).cpu().numpy(),
+            np.concatenate(token_weights(ids)),
             np.cumsum([0, *map(len, ids)]),
         )
 
-    def match(self, query: Array, cosines: Array) -> Array:
-        """[bank], for one query's token vectors. Labels off the shortlist take its lowest score."""
-        shortlist = np.argsort(-cosines, kind="stable")[:SHORTLIST]
-        spans = [np.arange(self.starts[label], self.starts[label + 1]) for label in shortlist]
-        positions = np.concatenate(spans)
+    def match(self, query: Tensor, cosines: Array) -> Array:
+        """[bank], for one query's unit token vectors. Labels off the shortlist score its lowest."""
+        shortlist = top_positions(cosines, SHORTLIST)
+        lengths = self.starts[shortlist + 1] - self.starts[shortlist]
+        offsets = lengths.cumsum() - lengths
+        positions = np.arange(lengths.sum()) + np.repeat(self.starts[shortlist] - offsets, lengths)
         # In torch, whose threads are already running and which converts float16 far faster.
-        products = torch.from_numpy(self.tokens[positions]).float() @ torch.from_numpy(query).T
-        best = products.amax(dim=1).numpy() * self.weights[positions]
-        owners = np.repeat(np.arange(len(spans)), list(map(len, spans)))
-        found = np.bincount(owners, best, len(spans))
+        products = torch.from_numpy(self.tokens[positions]).float() @ query.T
+        found = np.add.reduceat(products.amax(dim=1).numpy() * self.weights[positions], offsets)
         scores = np.full(len(cosines), found.min())
         scores[shortlist] = found
         return scores
+
+
+def token_weights(labels: Sequence[Tokens]) -> list[Array]:
+    """A token weighs more the fewer labels have it."""
+    frequency = Counter(token for row in labels for token in set(row))
+    rarities = [np.log((len(labels) + 1) / np.array([frequency[t] for t in row])) for row in labels]
+    return [rarity / rarity.sum() for rarity in rarities]
+
+
+def all_matches(
+    queries: Sequence[Tensor], labels: Sequence[Tensor], weights: Sequence[Array]
+) -> Tensor:
+    """[queries, labels]: what `TokenIndex.match` gives, from token states and with gradients."""
+    products = normalize(torch.cat([*queries])) @ normalize(torch.cat([*labels])).T
+    best = [part.max(dim=0).values for part in products.split([len(row) for row in queries])]
+    sums = torch.block_diag(*(torch.from_numpy(row)[:, None] for row in weights))
+    return torch.stack(best) @ sums.to(products)

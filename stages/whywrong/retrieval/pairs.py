@@ -3,28 +3,34 @@
 import random
 from typing import NamedTuple
 
-from whywrong.corpus.bank import canonical_ids
 from whywrong.corpus.mixing import TrainingData
+from whywrong.corpus.negatives import RANDOM, Negatives
 from whywrong.corpus.queries import without_rationale
-from whywrong.corpus.schema import Row, records
+from whywrong.corpus.rankings import Rankings
+from whywrong.corpus.schema import Row, canonical_ids, records
 from whywrong.corpus.text import cases
-from whywrong.retrieval.dense import DenseRetriever
 from whywrong.retrieval.settings import DenseSettings
+from whywrong.retrieval.texts import Texts
 
 
 class Pair(NamedTuple):
     query: str
     label: int
-    """Into `PairSource.labels`."""
+    """Into `PairSource.labels`, as the negatives are."""
+    negatives: tuple[int, ...] = ()
+    taught: tuple[float, ...] = ()
+    """The teachers' scores for the label and each negative. Empty without distillation."""
+    real: bool = True
 
 
 class PairSource:
     def __init__(
-        self, settings: DenseSettings, retriever: DenseRetriever, data: TrainingData
+        self, settings: DenseSettings, texts: Texts, data: TrainingData, candidates: Rankings
     ) -> None:
         self.settings = settings
-        self.retriever = retriever
+        self.texts = texts
         self.data = data
+        self.candidates = candidates
         self.rng = random.Random(settings.training.seed)
         twin = canonical_ids(data.misconceptions)
         self.labels = [
@@ -38,7 +44,8 @@ class PairSource:
         settings = self.settings
         early = [self._pairs(records(self.data.uncurated)) for _ in range(settings.pretrain_epochs)]
         main = [
-            self._pairs(self.data.epoch(settings.synthetic.ratio, self.rng)) + self._cases()
+            self._with_negatives(self.data.epoch(settings.synthetic.ratio, self.rng))
+            + self._cases()
             for _ in range(settings.training.epochs)
         ]
         for epoch in early + main:
@@ -49,7 +56,22 @@ class PairSource:
         dropout = self.settings.rationale_dropout
         shown = [without_rationale(row) if self.rng.random() < dropout else row for row in rows]
         labels = [self._position[row["label"]] for row in rows]
-        return list(map(Pair, self.retriever.query_texts(shown), labels))
+        return list(map(Pair, self.texts.queries(shown), labels))
+
+    def _with_negatives(self, rows: list[Row]) -> list[Pair]:
+        settings, count = self.settings, self.settings.negative_count
+        negatives = Negatives(self.data.misconceptions, rows, settings.negatives, self.candidates)
+        pairs = []
+        for row, pair in zip(rows, self._pairs(rows), strict=True):
+            if settings.candidates == RANDOM:
+                keys = negatives.sampled(row, count, self.rng)
+            else:
+                keys = negatives.mined(row, count, settings.negative_depth, self.rng)
+            listed = [negatives.twin[row["label"]], *keys]
+            taught = tuple(negatives.scores(row, listed)) if settings.distillation else ()
+            places = tuple(self._position[key] for key in keys)
+            pairs.append(Pair(pair.query, pair.label, places, taught, row["source"] == "real"))
+        return pairs
 
     def _cases(self) -> list[Pair]:
         """The explanations' cases as queries: the only training that unseen labels get."""
@@ -59,7 +81,5 @@ class PairSource:
             if (listed := cases(entry["explanation"]))
             for case in self.rng.sample(listed, min(len(listed), self.settings.cases))
         ]
-        texts = self.retriever.short_texts(
-            self.settings.query_prefix, ((case, "") for case, _ in drawn)
-        )
+        texts = self.texts.short(self.settings.query_prefix, ((case, "") for case, _ in drawn))
         return [Pair(text, label) for text, (_, label) in zip(texts, drawn, strict=True)]

@@ -7,16 +7,18 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import log_softmax
 
-from whywrong.corpus.rankings import Array, Rankings, best_first
+from whywrong.corpus.rankings import Array, Rankings, stack, top_positions
 from whywrong.support.params import Settings
 from whywrong.support.progress import progress
 
 _BLOCK_ROWS = 512
+_BLOCK_CELLS = 1 << 22  # No more of the rows-by-bank matrix is ever held.
 _SCALE = 20  # Cosines become logits. The ensemble's weights then refit this scale.
 
 
 class Search(Settings):
     depth: int = Field(ge=64)  # The metrics reach down to recall@64.
+    mine: bool
 
 
 class Retriever(Protocol):
@@ -25,23 +27,13 @@ class Retriever(Protocol):
 
 
 def search(retriever: Retriever, rows: pd.DataFrame, bank: pd.DataFrame, depth: int) -> Rankings:
+    """Probabilities are shared out among the `depth` that are listed."""
     ids, labels = rows["id"].to_numpy(object), bank["id"].to_numpy(object)
-    depth = min(depth, len(bank))
-    found, log_probs = [], []
-    for at in progress(range(0, len(rows), _BLOCK_ROWS), "Searching"):
-        scores = log_softmax(_SCALE * retriever.similarities(rows[at : at + _BLOCK_ROWS]), axis=1)
-        # Rounding makes exact ties of twins, which a matrix product may leave a last bit apart.
-        scores = scores.round(9)
-        top = _top_positions(scores, depth)
-        block = best_first(ids, labels[top], np.take_along_axis(scores, top, axis=1), depth)
-        found.append(block.misconceptions)
-        log_probs.append(block.log_probs)
-    return Rankings(ids, np.concatenate(found), np.concatenate(log_probs))
-
-
-def _top_positions(scores: Array, depth: int) -> Array:
-    """Each row's best columns, in the bank's order and without a full sort. Earlier ties win."""
-    bar = np.partition(scores, -depth, axis=1)[:, -depth, None]
-    above, level = scores > bar, scores == bar
-    room = depth - above.sum(axis=1, keepdims=True)
-    return np.nonzero(above | (level & (level.cumsum(axis=1) <= room)))[1].reshape(-1, depth)
+    size = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // len(bank)))
+    blocks = []
+    for at in progress(range(0, len(rows), size), "Searching"):
+        scores = retriever.similarities(rows[at : at + size])
+        top = np.stack([top_positions(row, depth) for row in scores])
+        logits = _SCALE * np.take_along_axis(scores, top, axis=1).round(10)
+        blocks.append(Rankings(ids[at : at + size], labels[top], log_softmax(logits, axis=1)))
+    return stack(blocks) if blocks else Rankings.empty()

@@ -1,13 +1,14 @@
 """Params of a dense retriever."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from whywrong.corpus.mixing import Mix
+from whywrong.corpus.mixing import Folds, Mix
+from whywrong.corpus.negatives import RANDOM
 from whywrong.corpus.queries import QueryView
 from whywrong.engines.settings import ModelName, Training
-from whywrong.support.params import Settings, Share
+from whywrong.support.params import Name, Settings, Share
 
 
 class Encoding(Settings):
@@ -26,12 +27,28 @@ class Encoding(Settings):
 
 class DenseSettings(Encoding):
     model: ModelName
+    layers: Annotated[int, Field(ge=1)] | None
+    frozen_layers: int = Field(ge=0)
     loss: Literal["contrastive", "arcface"]
     scale: float = Field(gt=0)
     margin: float = Field(ge=0, lt=1.5)
     gradient_cache: bool
+    candidates: Name
+    negative_count: int = Field(ge=0)
+    negatives: Literal["seen", "all"]
+    negative_depth: Annotated[int, Field(ge=1)] | None
+    distillation: Share
     cases: int = Field(ge=0)
     rationale_dropout: Share
+    folds: Folds | None
     synthetic: Mix
     pretrain_epochs: int = Field(ge=0)
     training: Training
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.candidates != RANDOM and not self.negative_count:
+            raise ValueError(f"candidates is {self.candidates}, but negative_count takes none")
+        if self.distillation and self.loss != "contrastive":
+            raise ValueError("distillation needs the contrastive loss")
+        return self

@@ -1,5 +1,7 @@
 """Typed access to params.yaml. Settings have no defaults in code: the file holds them all."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -24,7 +26,7 @@ class Settings(BaseModel):
 def read_params(key: str, kind: type[T], path: Path = Path("params.yaml")) -> T:
     """The value at a dotted key, checked against its type. An empty key reads the whole file."""
     try:
-        value = YAML(typ="safe").load(path)
+        value = _parse(path.read_bytes())
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     parts = key.split(".") if key else []
@@ -32,11 +34,15 @@ def read_params(key: str, kind: type[T], path: Path = Path("params.yaml")) -> T:
         if not isinstance(value, dict) or part not in value:
             raise InputError(f"{path}: {key} is missing")
         value = value[part]
+    return check_params(value, kind, str(path), parts)
+
+
+def check_params(value: object, kind: type[T], source: str, parents: Sequence[str] = ()) -> T:
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
-        faults = [_describe(fault, parts) for fault in error.errors()]
-        raise InputError("\n".join(f"{path}: {fault}" for fault in faults)) from None
+        faults = [_describe(fault, parents) for fault in error.errors()]
+        raise InputError("\n".join(f"{source}: {fault}" for fault in faults)) from None
 
 
 def chain(section: str, after: dict[str, str], start: str) -> list[str]:
@@ -56,7 +62,13 @@ def chain(section: str, after: dict[str, str], start: str) -> list[str]:
     return order[1:]
 
 
-def _describe(fault: Any, parents: list[str]) -> str:
+@lru_cache(maxsize=1)
+def _parse(content: bytes) -> Any:
+    """A stage reads many keys, and each parse of a preset takes some 50 ms."""
+    return YAML(typ="safe").load(content)
+
+
+def _describe(fault: Any, parents: Sequence[str]) -> str:
     # pydantic adds "[key]" and the tags of unions, which we write <like this>, to a location.
     key = ".".join(str(part) for part in [*parents, *fault["loc"]] if str(part)[:1] not in "<[")
     match fault["type"]:

@@ -15,7 +15,11 @@ DOUBT = 100
 
 
 def review_sheet(
-    rows: pd.DataFrame, rankings: Rankings, bank: pd.DataFrame, examples: pd.DataFrame
+    rows: pd.DataFrame,
+    rankings: Rankings,
+    bank: pd.DataFrame,
+    examples: pd.DataFrame,
+    shortlist_sizes: Array | None,
 ) -> pd.DataFrame:
     name_of = names_by_id(bank)
     rankings = rankings.select(rows["id"])
@@ -41,7 +45,11 @@ def review_sheet(
         ]
         columns["LabelDoubted"] = doubted
         needs_review |= doubted
-    return pd.DataFrame(columns | {"NeedsReview": needs_review})
+    columns["NeedsReview"] = needs_review
+    if shortlist_sizes is not None:
+        lists = zip(rankings.misconceptions, shortlist_sizes, strict=True)
+        columns["Shortlist"] = [" ".join(ids[:size]) for ids, size in lists]
+    return pd.DataFrame(columns)
 
 
 def _doubted(rows: pd.DataFrame, rankings: Rankings, name_of: dict[str, str]) -> Array:

@@ -1,9 +1,8 @@
 """A student reasoner learns to write, without the label, what a teacher wrote knowing it."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 import torch
@@ -11,18 +10,18 @@ from torch.nn.functional import cross_entropy
 
 from whywrong.corpus.likeness import most_alike
 from whywrong.corpus.schema import Row, names_by_id, records
-from whywrong.engines.batching import Tokens
-from whywrong.engines.hardware import autocast, device
-from whywrong.engines.loading import Model, load_for_training
-from whywrong.engines.settings import Runtime
-from whywrong.engines.tokens import chat_text, defuse, encode
-from whywrong.engines.training import train
+from whywrong.engines.hardware import autocast
+from whywrong.engines.loading import Model
+from whywrong.engines.tokens import Tokens, chat_text, defuse, encode
 from whywrong.llm.client import Client, few_shot
 from whywrong.llm.settings import Role
 from whywrong.support.errors import InputError
 from whywrong.teacher.problems import PLAIN_JSON, capped, problem
 from whywrong.teacher.rationales import EXAMPLE, Rationale, rationale_chat
 from whywrong.teacher.settings import Distillation
+from whywrong.training.folds import fine_tune
+from whywrong.training.jobs import Job
+from whywrong.training.loop import Part, train
 
 _INSTRUCTION = (
     "A pupil answered a maths question wrongly, and you are told why. Briefly trace the steps that "
@@ -56,12 +55,16 @@ def teach(
     return [(row, form) for row, form in zip(rows, forms, strict=True) if form]
 
 
-def train_student(
-    settings: Distillation, runtime: Runtime, lessons: list[tuple[Row, Rationale]], curves: Path
-) -> Model:
+def train_student(settings: Distillation, lessons: list[tuple[Row, Rationale]], job: Job) -> Model:
     if not lessons:
         raise InputError(f"roles.{settings.teacher} wrote no usable rationale to learn from")
-    model = load_for_training(settings.model, runtime, settings.training, causal=True)
+    fit = partial(_fit, settings, lessons, job)
+    return fine_tune(settings.model, True, None, settings.training, job, [None], fit)
+
+
+def _fit(
+    settings: Distillation, lessons: list[tuple[Row, Rationale]], job: Job, model: Model, _: object
+) -> list[float]:
     tokenizer = model.tokenizer
     prompts = encode(tokenizer, [chat_text(tokenizer, rationale_chat(row)) for row, _ in lessons])
     replies = encode(tokenizer, [defuse(form.as_reply(), tokenizer) for _, form in lessons])
@@ -71,18 +74,18 @@ def train_student(
     ]
     rng = random.Random(settings.training.seed)
     epochs = [rng.sample(examples, len(examples)) for _ in range(settings.training.epochs)]
-    train(model.network, epochs, partial(_reply_losses, model), settings.training, curves)
-    return model
+    return train(model, epochs, partial(_reply_losses, model), settings.training, job, None)
 
 
-def _reply_losses(model: Model, batch: Sequence[tuple[Tokens, Tokens]]) -> Iterator[torch.Tensor]:
+def _reply_losses(model: Model, batch: Sequence[tuple[Tokens, Tokens]]) -> list[Part]:
     """The mean loss per reply token. Prompt positions get no logits."""
     total = sum(len(reply) for _, reply in batch)
-    for prompt, reply in batch:
-        ids = torch.tensor([prompt + reply[:-1]], device=device())
+
+    def loss(prompt: Tokens, reply: Tokens) -> torch.Tensor:
+        ids = torch.tensor([prompt + reply[:-1]], device=model.network.device)
         with autocast(model.runtime):
             logits = model.network(input_ids=ids, use_cache=False, logits_to_keep=len(reply)).logits
-        yield (
-            cross_entropy(logits[0].float(), torch.tensor(reply, device=device()), reduction="sum")
-            / total
-        )
+        targets = torch.tensor(reply, device=logits.device)
+        return cross_entropy(logits[0].float(), targets, reduction="sum") / total
+
+    return [partial(loss, *example) for example in batch]

@@ -38,3 +38,17 @@ def add_rationales(client: Client, role: Role, rows: list[Row], limit: int | Non
         if form:
             row["rationale"] = f"{form.steps} {form.misunderstanding}"
             row["summary"] = form.misunderstanding
+
+
+def add_other_rationales(
+    client: Client, role: Role, models: list[str], rows: list[Row], limit: int | None
+) -> None:
+    """A further rationale from each of these models, which take the role's place in turn."""
+    gaps = capped((row for row in rows if not row["other_rationales"]), limit)
+    for model in models:
+        stand_in = role.model_copy(update={"model": model})
+        forms = client.fill(stand_in, Rationale, list(map(rationale_chat, gaps)), "Reasoning")
+        for row, form in zip(gaps, forms, strict=True):
+            if form:
+                text = f"{row['other_rationales']}\n{form.steps} {form.misunderstanding}"
+                row["other_rationales"] = text.strip()

@@ -24,6 +24,10 @@ class Gaps(Settings):
     limit: Limit
 
 
+class Rationales(Gaps):
+    others: list[ModelName]
+
+
 class Judging(Settings):
     mode: Literal["labels", "reasoned"]
     scale: int = Field(ge=1, le=10)

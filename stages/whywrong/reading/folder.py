@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.corpus import schema
-from whywrong.corpus.bank import read_bank
-from whywrong.corpus.grids import find_table
-from whywrong.corpus.questions import attach_rationales, read_questions
-from whywrong.corpus.subjects import read_subjects
 from whywrong.corpus.synthetic import COLUMNS, IMPORTED
+from whywrong.reading.bank import read_bank
+from whywrong.reading.grids import find_table
+from whywrong.reading.questions import attach_rationales, read_questions
+from whywrong.reading.subjects import read_subjects
 from whywrong.support.errors import InputError
 
 REQUIRED = ("train", "misconception_mapping")

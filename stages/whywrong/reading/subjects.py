@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.corpus import schema
-from whywrong.corpus.tables import read_table
+from whywrong.reading.tables import read_table
 
 Nearest = Callable[[list[str], list[str]], list[int]]
 """For each text of the first list, the position of the closest text in the second."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.corpus import schema
-from whywrong.corpus.tables import Source, read_table
+from whywrong.reading.tables import Source, read_table
 
 
 def read_bank(source: Source, explanations: Path | None = None) -> pd.DataFrame:
@@ -26,9 +26,3 @@ def read_bank(source: Source, explanations: Path | None = None) -> pd.DataFrame:
                 raise record.error(f"MisconceptionId {key} is not in the bank")
             rows[key]["explanation"] = record["Explanation"] or rows[key]["explanation"]
     return schema.misconceptions(rows.values())
-
-
-def canonical_ids(bank: pd.DataFrame) -> dict[str, str]:
-    """Map each id to the first id with the same name, so that twins are never told apart."""
-    first = bank.groupby(bank["name"].str.casefold().str.rstrip("."))["id"].transform("first")
-    return dict(zip(bank["id"], first, strict=True))

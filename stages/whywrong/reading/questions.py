@@ -9,7 +9,7 @@ import pandas as pd
 
 from whywrong.corpus import schema
 from whywrong.corpus.schema import Row
-from whywrong.corpus.tables import OnBadRow, Record, Source, Table, read_table, refuse
+from whywrong.reading.tables import OnBadRow, Record, Source, Table, read_table, refuse
 from whywrong.support.errors import InputError
 
 _LETTERS = "ABCDEFGHIJ"
@@ -67,7 +67,7 @@ def read_questions(
 
 def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Fill in what the file has. Any row may be absent from it, and it may hold other rows."""
-    table = read_table(path, ["QuestionId_Answer", "Rationale"], ["Summary"])
+    table = read_table(path, ["QuestionId_Answer", "Rationale"], ["Summary", "OtherRationales"])
     found = {
         re.sub(r"(?:\.0)?(_[A-Za-z])$", lambda end: end[1].upper(), key): record
         for key, record in table.by_id("QuestionId_Answer").items()
@@ -76,9 +76,14 @@ def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     if found and not any(key in found for key in keys):
         log.warning(f"{path}: no QuestionId_Answer matches a wrong answer, such as {keys.iloc[0]}")
     rows = rows.copy()
-    for column in ("Rationale", "Summary"):
-        texts = keys.map({key: record[column] for key, record in found.items() if record[column]})
-        rows[column.lower()] = texts.astype("str").fillna(rows[column.lower()])
+    columns = {
+        "Rationale": "rationale",
+        "Summary": "summary",
+        "OtherRationales": "other_rationales",
+    }
+    for header, column in columns.items():
+        texts = keys.map({key: record[header] for key, record in found.items() if record[header]})
+        rows[column] = texts.astype("str").fillna(rows[column])
     return rows
 
 

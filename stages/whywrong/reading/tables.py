@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.grids import MAX_CELL_CHARACTERS, Grid, frame_grid, grids
+from whywrong.reading.grids import MAX_CELL_CHARACTERS, Grid, frame_grid, grids
 from whywrong.support.errors import InputError
 
 Source = Path | pd.DataFrame

@@ -1,0 +1,87 @@
+# What `whywrong ablate` runs. Each `params` is an overlay on the experiment that it is `on`, and
+# `baseline` is one on params.yaml. These are written for the cpu preset, at a fraction of its budget.
+
+baseline:
+  retrievers:
+    dense:
+      model: sentence-transformers/all-MiniLM-L6-v2
+      layers: 3
+      frozen_layers: 1
+      training: {epochs: 1, learning_rate: 3.0e-4}
+  rerankers: {drop: [listwise]}
+  quantized: {drop: [listwise4]}
+  steps: {drop: [lower, top]}
+  evaluation: {without_rationales: false}
+
+experiments:
+  parent-subjects:
+    on: baseline
+    params:
+      retrievers: {dense: {query: {subjects: parents}}}
+      lexical: {tfidf: {query: {subjects: parents}}}
+  no-explanations:
+    on: baseline
+    params:
+      retrievers: {dense: {explanation: none, cases: 0}}
+      lexical: {tfidf: {explanations: false}}
+  no-rationales:
+    on: baseline
+    params:
+      retrievers: {dense: {query: {rationale: none}}}
+      lexical: {tfidf: {query: {rationale: none}}}
+  arcface:
+    on: baseline
+    params:
+      retrievers: {dense: {loss: arcface}}
+  no-ensemble:
+    on: baseline
+    params:
+      ensemble: {weights: {dense: 1, tfidf: 0}}
+  no-neighbours:
+    on: baseline
+    params:
+      steps: {examples: {weight: 0}}
+  no-unseen-adjustment:
+    on: baseline
+    params:
+      calibration: {unseen_share: null}
+
+  # A fitted weight of zero would hide what these do, so their weights are fixed.
+  listwise:
+    on: baseline
+    params:
+      retrieval: {mine: true}
+      rerankers:
+        listwise: &small
+          like: rerankers.listwise
+          layers: 1
+          query_tokens: 64
+          list_sizes: [5]
+          max_lists: 256
+          candidates: tfidf
+          synthetic: {through: imported, sets: []}
+      steps:
+        top: {like: steps.top, after: examples, last: 5, models: [listwise], tta: none, weight: 1}
+  tta:
+    on: listwise
+    params:
+      steps: {top: {tta: reverse}}
+  second-window:
+    on: listwise
+    params:
+      steps:
+        lower: {like: steps.top, first: 4, last: 8}
+        top: {after: lower}
+  quantized:
+    on: listwise
+    params:
+      quantized: {listwise4: {like: quantized.listwise4}}
+      steps: {top: {models: [listwise4]}}
+  pointwise:
+    on: baseline
+    params:
+      retrieval: {mine: true}
+      rerankers:
+        pointwise: {<<: *small, kind: pointwise}
+      steps:
+        top: {like: steps.top, after: examples, last: 5, models: [pointwise], tta: none, weight: 1}

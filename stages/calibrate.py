@@ -1,0 +1,28 @@
+"""Adjust the last ranking for unseen labels and calibrate it, as fitted on tune."""
+
+import pandas as pd
+
+from whywrong.calibration.fitting import fit_calibration
+from whywrong.calibration.prior import CalibrationSettings
+from whywrong.corpus.queries import with_labels
+from whywrong.corpus.rankings import Rankings
+from whywrong.reranking.steps import FINAL, Step, last_ranking
+from whywrong.support.errors import run
+from whywrong.support.files import write_json
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    queries = pd.read_parquet("data/explained/queries.parquet")
+    tune = with_labels(queries, pd.read_parquet("data/split/tune.parquet"))
+    seen = set(pd.read_parquet("data/split/train.parquet")["label"])
+    last = last_ranking(read_params("steps", dict[str, Step]))
+    rankings = Rankings.read(f"data/rankings/{last}.parquet")
+    settings = read_params("calibration", CalibrationSettings)
+    calibration = fit_calibration(settings, rankings, tune, queries.query("split == 'test'"), seen)
+    calibration.apply(rankings, queries, seen).write(f"data/{FINAL}.parquet")
+    write_json("models/calibration.json", calibration.model_dump())
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,46 @@
+"""Score one quantized reranker and its source alone, on the top of the tune split's rankings."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from whywrong.corpus.rankings import Rankings
+from whywrong.engines.settings import Inference, Runtime
+from whywrong.evaluation.metrics import compare
+from whywrong.quantization.settings import QuantizationCheck
+from whywrong.reranking.scoring import load_reranker, score_window
+from whywrong.reranking.steps import START, Scoring
+from whywrong.reranking.windows import fuse
+from whywrong.support.errors import run
+from whywrong.support.files import write_json
+from whywrong.support.params import read_params
+
+
+def main() -> None:
+    name = sys.argv[1]
+    check = read_params("quantization_check", QuantizationCheck)
+    runtime, inference = read_params("runtime", Runtime), read_params("inference", Inference)
+    tune = pd.read_parquet("data/split/tune.parquet")[: check.rows]
+    queries = pd.read_parquet("data/explained/queries.parquet").set_index("id", drop=False)
+    bank = pd.read_parquet("data/tables/misconceptions.parquet")
+    incoming = Rankings.read(f"data/rankings/{START}.parquet").select(tune["id"])
+
+    def alone(section: str, model: str) -> Rankings:
+        scores = score_window(
+            Scoring.top(check.depth, [model]),
+            lambda _: load_reranker(Path("models", section, model), runtime, inference),
+            queries.loc[tune["id"]],
+            bank,
+            set(),
+            incoming,
+        )
+        return fuse(incoming, scores, 1, "replace")
+
+    before = alone("rerankers", read_params(f"quantized.{name}.model", str))
+    scores = compare(before, alone("quantized", name), tune)
+    write_json(f"metrics/quantized/{name}/scores.json", scores)
+
+
+if __name__ == "__main__":
+    run(main)

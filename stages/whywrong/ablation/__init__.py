@@ -1,0 +1,1 @@
+"""Named experiments, run through DVC and compared with a baseline."""

@@ -1,0 +1,1 @@
+"""Rerankers in 4 bits."""

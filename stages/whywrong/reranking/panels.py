@@ -1,0 +1,27 @@
+"""Soft labels: teacher rerankers' scores for each training row's label and hardest negatives."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from whywrong.corpus.mixing import TrainingData
+from whywrong.corpus.rankings import Rankings, best_first
+from whywrong.reranking.scoring import Reranker, score_window
+from whywrong.reranking.settings import Panel
+from whywrong.reranking.steps import Scoring
+
+
+def teach(
+    panel: Panel, load: Callable[[str], Reranker], data: TrainingData, candidates: Rankings
+) -> Rankings:
+    rows = pd.concat([data.real, data.accepted])
+    found = candidates.select(rows["id"])
+    ids = found.misconceptions[:, : panel.depth].copy()
+    labels = rows["label"].to_numpy(object)
+    missing = (ids != labels[:, None]).all(axis=1)
+    ids[missing, -1] = labels[missing]
+    step = Scoring.top(panel.depth, panel.models)
+    listed = Rankings(found.distractors, ids, np.zeros(ids.shape))
+    scores = score_window(step, load, rows, data.misconceptions, set(), listed)
+    return best_first(scores.distractors, ids, scores.log_probs, panel.depth)

@@ -1,0 +1,61 @@
+"""What a dense retriever reads: queries and misconceptions, each within its token budget."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from whywrong.corpus.queries import SHORTEN, query_text
+from whywrong.corpus.schema import Row
+from whywrong.engines.tokens import fit
+from whywrong.retrieval.settings import Encoding
+
+_CONCLUSION_CHARACTERS = 500
+_SPECIAL_TOKENS = 4
+
+
+class Texts:
+    def __init__(self, encoding: Encoding, tokenizer: Any, max_tokens: int) -> None:
+        self.encoding = encoding
+        self.tokenizer = tokenizer
+        self._room = max_tokens - _SPECIAL_TOKENS
+
+    def queries(self, rows: Iterable[Row]) -> list[str]:
+        return fit(
+            self.tokenizer,
+            lambda fields: self.encoding.query_prefix + query_text(fields),
+            map(self.encoding.query.fields, rows),
+            SHORTEN,
+            min(self.encoding.query_tokens, self._room),
+        )
+
+    def labels(self, entries: Iterable[Row]) -> list[str]:
+        appended = self.encoding.explanation == "appended"
+        pairs = ((entry["name"], entry["explanation"] if appended else "") for entry in entries)
+        return self.short(self.encoding.label_prefix, pairs)
+
+    def explanations(self, entries: Iterable[Row]) -> dict[int, str]:
+        """By position, those that are embedded apart."""
+        apart = entries if self.encoding.explanation == "averaged" else []
+        return self._present(self.encoding.label_prefix, (entry["explanation"] for entry in apart))
+
+    def conclusions(self, rows: Iterable[Row]) -> dict[int, str]:
+        """By position, the ends of the long rationales, if they are embedded apart."""
+        view = self.encoding.query
+        apart = rows if self.encoding.conclusion_weight and view.rationale != "none" else []
+        ends = (view.clean(row["rationale"])[-_CONCLUSION_CHARACTERS:] for row in apart)
+        return self._present(self.encoding.query_prefix, ends)
+
+    def short(self, prefix: str, pairs: Iterable[tuple[str, str]]) -> list[str]:
+        """Each pair as one text of at most `label_tokens`. Its second part gives way first."""
+        clean = self.encoding.query.clean
+        return fit(
+            self.tokenizer,
+            lambda parts: prefix + f"{parts['first']}\n{parts['second']}".strip(),
+            ({"first": clean(first), "second": clean(second)} for first, second in pairs),
+            ["second", "first"],
+            min(self.encoding.label_tokens, self._room),
+        )
+
+    def _present(self, prefix: str, texts: Iterable[str]) -> dict[int, str]:
+        present = {position: text for position, text in enumerate(texts) if text}
+        ready = self.short(prefix, ((text, "") for text in present.values()))
+        return dict(zip(present, ready, strict=True))

@@ -1,0 +1,1 @@
+"""Fine-tuning: the loop, its processes, its checkpoints and its folds."""
