@@ -2,7 +2,9 @@
 # `baseline` is one on params.yaml. These are written for the cpu preset, at a fraction of its budget.
 
 baseline:
+  split: {fold: 0}
   retrievers:
+    drop: [e5]
     dense:
       model: sentence-transformers/all-MiniLM-L6-v2
       layers: 3

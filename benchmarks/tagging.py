@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from whywrong import Diagnoser
-from whywrong.evaluation.metrics import HEADLINES, measure
 from whywrong.tagging.review import SURE, review_sheet
 
 COLUMNS = {
@@ -37,18 +36,14 @@ def time_tagging(diagnoser: Diagnoser, rows: pd.DataFrame) -> None:
     print(f"{len(questions)} answers, with rationales: {time.perf_counter() - start:.0f} s")
 
 
-def measure_sheet(diagnoser: Diagnoser, rows: pd.DataFrame, seen: set[str]) -> None:
+def measure_sheet(diagnoser: Diagnoser, rows: pd.DataFrame) -> None:
     rows = rows.assign(rationale="", summary="")
     rankings = diagnoser.rank(rows)
-    scores = measure(rankings, rows, seen)
-    print("Without rationales:", {name: scores[name] for name in HEADLINES})
-
-    sheet = review_sheet(rows, rankings, diagnoser.bank, diagnoser.examples)
+    sheet = review_sheet(rows, rankings, diagnoser.bank, diagnoser.examples, None)
     right, sure = sheet["Id1"] == sheet["GivenId"], sheet["Probability1"] >= SURE
-    print(f"First guess: mean chance {sheet['Probability1'].mean():.2f}, right {right.mean():.0%}")
-    print(f"Sure of {sure.mean():.0%} of rows, and right on {right[sure].mean():.0%} of those")
+    print(f"Sure of {sure.sum()} of {len(rows)} rows, and right on {right[sure].sum()} of those")
     shuffled = rows.assign(label=np.random.default_rng(0).permutation(rows["label"].to_numpy()))
-    swapped = review_sheet(shuffled, rankings, diagnoser.bank, diagnoser.examples)
+    swapped = review_sheet(shuffled, rankings, diagnoser.bank, diagnoser.examples, None)
     true, false = (table["LabelDoubted"].mean() for table in (sheet, swapped))
     print(f"Doubts {true:.0%} of true labels and {false:.0%} of shuffled ones")
 
@@ -59,7 +54,7 @@ def main() -> None:
     )
     diagnoser = Diagnoser.load("models/final")
     time_tagging(diagnoser, pd.concat([validation, train]))
-    measure_sheet(diagnoser, validation, set(train["label"]))
+    measure_sheet(diagnoser, validation)
 
 
 if __name__ == "__main__":

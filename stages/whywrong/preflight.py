@@ -91,11 +91,24 @@ def _needs(params: Params) -> Iterator[Need]:
     students = {f"models/reasoners/{name}": entry.model for name, entry in params.reasoners.items()}
     for name, role in params.roles:
         engine = params.llm.engines[role.engine]
-        if engine.kind != "openai":
+        if engine.kind != "openai" and name in _roles_at_work(params):
             gpus = engine.tensor_parallel if isinstance(engine, Parallelism) else None
             yield Need(
                 f"roles.{name}", _size(students.get(role.model, role.model), None, None), gpus
             )
+
+
+def _roles_at_work(params: Params) -> set[str]:
+    writing = any(entry.targets != 0 for entry in params.generations.values())
+    at_work = {
+        "explainer": params.explanations.limit != 0,
+        "reasoner": params.rationales.limit != 0 or writing,
+        "writer": writing,
+        "solver": writing,
+        "judge": params.judge_check.rows or params.imported.judge or writing,
+    }
+    teachers = {entry.teacher for entry in params.reasoners.values()}
+    return {role for role, used in at_work.items() if used or role in teachers}
 
 
 def _size(model: str, layers: int | None, training: Training | None) -> float:

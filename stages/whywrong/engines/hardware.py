@@ -1,5 +1,7 @@
 """The device and number format that this machine runs fastest."""
 
+import gc
+
 import torch
 
 from whywrong.engines.settings import Runtime
@@ -19,6 +21,13 @@ def compute_dtype(runtime: Runtime) -> torch.dtype:
         features = torch.cpu.get_capabilities()
         native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def free_memory() -> None:
+    """Before a model loads. The last one may linger in a cycle, or in torch's cache on the GPU."""
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 def autocast(runtime: Runtime) -> torch.autocast:

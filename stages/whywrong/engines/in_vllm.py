@@ -14,16 +14,16 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
+from vllm import PoolingParams, SamplingParams
 from vllm.config import PoolerConfig
 from vllm.engine.arg_utils import AsyncEngineArgs
 from vllm.lora.request import LoRARequest
 from vllm.sampling_params import RequestOutputKind
 from vllm.v1.engine.async_llm import AsyncLLM
 
-from vllm import PoolingParams, SamplingParams
 from whywrong.corpus.rankings import Array
 from whywrong.engines.forks import Fork
-from whywrong.engines.hardware import compute_dtype
+from whywrong.engines.hardware import compute_dtype, free_memory
 from whywrong.engines.loading import load_tokenizer
 from whywrong.engines.settings import Parallelism, Runtime
 from whywrong.engines.tokens import Tokens, check_length, embedding_tokens
@@ -39,6 +39,7 @@ _LORA_RANKS = (8, 16, 32, 64, 128, 256, 512)
 class VllmModel:
     def __init__(self, name: str, settings: Parallelism, runtime: Runtime, **own: Any) -> None:
         os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+        free_memory()
         weights = locate(name)
         source, revision = split_revision(weights.base)
         options = {

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 import transformers
 
-from whywrong.engines.hardware import compute_dtype, device
+from whywrong.engines.hardware import compute_dtype, device, free_memory
 from whywrong.engines.settings import Runtime, Training
 from whywrong.engines.unpacking import unpacked_weights
 from whywrong.engines.weights import (
@@ -129,6 +129,7 @@ def _network(
     quantized: bool = False,
     place: str | None = None,
 ) -> Any:
+    free_memory()
     config = _pretrained(transformers.AutoConfig, name)
     if layers is not None:
         if layers > config.num_hidden_layers:

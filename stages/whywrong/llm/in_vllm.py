@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from vllm import SamplingParams
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 
-from vllm import SamplingParams
 from whywrong.engines.in_vllm import VllmModel, label_log_probs, scoring
 from whywrong.engines.settings import Runtime
 from whywrong.engines.tokens import Chat, chat_text, encode, label_ids

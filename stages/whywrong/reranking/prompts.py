@@ -35,11 +35,17 @@ class Prompter:
             for name, texts in zip(names, shown, strict=True)
         ]
 
-    def forks(self, rows: Sequence[Row], orders: Sequence[Sequence[list[str]]]) -> list[Fork]:
-        """One for each row, given its lists of options. Only the query is ever shortened."""
+    def texts(self, rows: Sequence[Row], orders: Sequence[Sequence[list[str]]]) -> list[list[str]]:
+        """For each row and its lists of options: a text that begins as its prompts do, then those.
+
+        Only the query is ever shortened.
+        """
         fields = map(self.prompting.query.fields, rows)
         queries = fit(self.tokenizer, query_text, fields, SHORTEN, self.prompting.query_tokens)
-        texts = list(map(self._texts, queries, orders))
+        return list(map(self._texts, queries, orders))
+
+    def forks(self, rows: Sequence[Row], orders: Sequence[Sequence[list[str]]]) -> list[Fork]:
+        texts = self.texts(rows, orders)
         tokens = iter(encode(self.tokenizer, [text for group in texts for text in group]))
         return [Fork.of(next(tokens), list(islice(tokens, len(group) - 1))) for group in texts]
 
@@ -55,7 +61,6 @@ class Prompter:
         return [margins[sum(sizes[:n]) :][:size] for n, size in enumerate(sizes)]
 
     def _texts(self, query: str, lists: Sequence[list[str]]) -> list[str]:
-        """A text that begins as the prompts do, and then the prompts."""
         if not self.pointwise:
             return [self._lettered(query, options) for options in [[], *lists]]
         # The candidate opens the reply, so each repeats a cue of three tokens and no chat markup.

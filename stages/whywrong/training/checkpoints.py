@@ -1,7 +1,6 @@
 """Training's progress on disk, under a name that only the same work can have."""
 
 import json
-import sys
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,13 +18,12 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 def fingerprint(*inputs: object) -> str:
-    """Of the params and examples given, and of the library's code that is in use."""
+    """Of the params and examples given, and of the library's code."""
     digest = sha256()
     for item in inputs:
         digest.update(repr(item).encode())
-    for name, module in sorted(sys.modules.copy().items()):
-        if name.startswith("whywrong."):
-            digest.update(Path(module.__file__ or "").read_bytes())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
     if len(set(gather(digest.hexdigest()))) > 1:
         raise InputError("the machines differ in their params, data or code")
     return digest.hexdigest()[:32]

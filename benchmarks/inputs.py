@@ -1,0 +1,59 @@
+"""Real rows, candidates and settings, the same for every side of a race."""
+
+from functools import cached_property
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from whywrong import presets
+from whywrong.corpus import schema
+from whywrong.engines.loading import load_tokenizer
+from whywrong.engines.settings import Runtime
+from whywrong.reading.folder import read_folder
+from whywrong.reranking.demonstrations import Demonstrations
+from whywrong.reranking.prompts import Prompter
+from whywrong.reranking.settings import RerankerSettings
+from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
+from whywrong.retrieval.search import search
+
+DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def defaults(section, entry=None, **changes):
+    params = YAML(typ="safe").load(presets.BASE)[section]
+    params = params[entry] if entry else params
+    presets.overlay(params, changes)
+    return params
+
+
+RUNTIME = Runtime(**defaults("runtime"))
+
+
+class Inputs:
+    def __init__(self, folder, rows_per_round, rationale):
+        corpus = read_folder(Path(folder))
+        labelled = corpus.distractors[corpus.distractors["label"] != ""]
+        self.rows = labelled.sample(frac=1, random_state=0).reset_index(drop=True)
+        self.bank = corpus.misconceptions
+        self.size = rows_per_round
+        self.rationale = rationale
+
+    def round(self, number):
+        """Round -1 warms a side up, on rows that no timed round has."""
+        return self.rows[-1:] if number < 0 else self.rows[number * self.size :][: self.size]
+
+    @cached_property
+    def candidates(self):
+        lexical = LexicalRetriever(LexicalSettings(**defaults("lexical", "tfidf")), self.bank)
+        return search(lexical, self.rows.iloc[[*range(128), -1]], self.bank, 32)
+
+    def lists(self, number, size):
+        rows, name_of = self.round(number), schema.names_by_id(self.bank)
+        ids = self.candidates.select(rows["id"]).misconceptions[:, : 2 if number < 0 else size]
+        return schema.records(rows), [[name_of[key] for key in keys] for keys in ids]
+
+    def prompter(self, kind):
+        view = {"subjects": "own", "rationale": self.rationale}
+        settings = defaults("rerankers", "listwise", kind=kind, query=view, query_tokens=1024)
+        return Prompter(load_tokenizer(DECODER), RerankerSettings(**settings), Demonstrations({}))

@@ -1,0 +1,47 @@
+"""Rerankers and decoder retrievers on real vLLM. Only `make check-vllm` runs this.
+
+vLLM's environment lacks the trainers, so `make_rankers.py` writes the models first.
+"""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from projects import FLOAT32, SAMPLE, base_params
+from whywrong.corpus import schema
+from whywrong.engines.in_vllm import VllmModel
+from whywrong.engines.settings import Inference, Runtime
+from whywrong.reading.folder import read_folder
+from whywrong.reranking.prompted import PromptedReranker
+from whywrong.retrieval.dense import DenseRetriever
+
+MODELS = Path(os.environ["RANKERS"])
+CORPUS = read_folder(SAMPLE)
+OPTIONS = {"enforce_eager": True, "max_model_len": 512, "max_num_batched_tokens": 512}
+VLLM = Inference(**base_params("inference", engine="vllm", options=OPTIONS))
+
+
+@pytest.mark.parametrize("name", ["pointwise", "auto_round", "awq"])
+def test_a_reranker_scores_as_on_transformers(name):
+    rows = schema.records(CORPUS.distractors[:2])
+    lists = [list(CORPUS.misconceptions["name"][:4])] * 2
+    expected = PromptedReranker.load(MODELS / name, FLOAT32).log_probs(rows, lists)
+    # 4-bit kernels compute in 16 bits.
+    runtime = FLOAT32 if name == "pointwise" else Runtime(dtype="bfloat16", batch_tokens=2048)
+    with closing(PromptedReranker.load(MODELS / name, runtime, VLLM)) as reranker:
+        assert isinstance(reranker.reader, VllmModel)
+        gap = abs(reranker.log_probs(rows, lists) - expected).max()
+    print(f"\n{name}: log-probabilities differ by at most {gap:.1e}")
+    assert gap < (1e-3 if name == "pointwise" else 0.2) < expected.std()
+
+
+def test_a_decoder_retriever_with_an_adapter_scores_as_on_transformers():
+    folder, rows = MODELS / "retriever", CORPUS.distractors[:4]
+    plain = DenseRetriever.load(folder, FLOAT32)
+    with closing(DenseRetriever.load(folder, FLOAT32, None, VLLM)) as retriever:
+        assert isinstance(retriever.embedder, VllmModel)
+        gap = abs(retriever.similarities(rows) - plain.similarities(rows)).max()
+    print(f"\nretriever: cosines differ by at most {gap:.1e}")
+    assert gap < 1e-3
