@@ -68,6 +68,18 @@ def test_unpacked_weights_are_those_of_auto_rounds_own_loaders(exports):
     torch.testing.assert_close(weights[f"{layer}.weight"].half().T, dequantize_gemm(*parts, 4, 128))
 
 
+def test_an_export_holds_only_the_layers_that_were_kept_and_is_smaller(data, tmp_path):
+    settings = reranker_settings(layers=1, max_lists=2, list_sizes=[2])
+    trained = train_reranker(
+        settings, data, everything(data.real, data.misconceptions), job(tmp_path)
+    )
+    trained.save(tmp_path / "source")
+    scheme = Quantization(**base_params("quantized.listwise4", iterations=0))
+    sizes = quantize(tmp_path / "source", scheme, trained.prompts, tmp_path / "small")
+    # The layer has 3.54 million weights, and each loses 12 bits but for its group's scale.
+    assert sizes["megabytes_before"] - sizes["megabytes"] == pytest.approx(5.2, abs=0.1)
+
+
 @pytest.mark.parametrize("kind", ["decoder", "qwen", "qwen3", "mistral", "gemma"])
 def test_padding_the_mlp_leaves_the_outputs_unchanged(models, kind, tmp_path):
     network = load_merged(getattr(models, kind)).network

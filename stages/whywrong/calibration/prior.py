@@ -1,4 +1,4 @@
-"""The balance between seen and unseen labels, which differs from one set of questions to another."""
+"""The share of unseen labels, which differs from one set of questions to another."""
 
 from typing import Any, Literal, Self
 

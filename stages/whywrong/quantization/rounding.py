@@ -1,5 +1,6 @@
 """A reranker's weights in 4 bits, by auto-round."""
 
+import logging
 import shutil
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,9 @@ def quantize(
 ) -> dict[str, float]:
     """Write the reranker in `source` to `folder`. Returns its sizes, the first at 16 bits."""
     model = load_merged(str(source))
+    # Or auto-round copies back from the base what it thinks the export lost: any layers cut off.
+    model.network.name_or_path = model.network.config.name_or_path = ""
+    logging.getLogger("autoround").setLevel(logging.ERROR)
     before = 2 * model.network.num_parameters()
     width = padded_width(model.network.config.to_dict(), settings.group_size, settings.gpus)
     if width:
@@ -44,8 +48,10 @@ def quantize(
         enable_torch_compile=False,
     )
     kind = {"auto_round": "auto_round", "awq": "auto_awq"}[settings.format]
-    _, written = rounder.quantize_and_save(str(folder.with_name("export")), format=kind)
-    Path(written).rename(folder)
+    rounder.quantize()
+    for table in (model.network.get_input_embeddings(), model.network.get_output_embeddings()):
+        table.bfloat16()  # They stay unquantized, and in float32 would outweigh all the rest.
+    rounder.save_quantized(str(folder), format=kind)
     for name in RECORDS:
         shutil.copyfile(source / name, folder / name)
     write_json(folder / RECORD, read_json(source / RECORD) | {"base": None, "layers": None})
