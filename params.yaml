@@ -7,7 +7,7 @@ data:
 
 runtime:
   dtype: auto  # float32, bfloat16, or auto: bfloat16 where the hardware has it.
-  batch_tokens: 2048  # Tokens in one pass through a retriever or reranker. Sets speed and memory.
+  batch_tokens: 1024  # Tokens in one pass through a retriever or reranker. Raise it on a GPU.
 
 trainer:
   processes: 1  # On each machine, one to a GPU. Several share each batch, under accelerate launch.

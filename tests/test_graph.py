@@ -63,8 +63,9 @@ def test_each_stage_gives_the_same_outputs_from_its_declared_inputs_alone(
     for stage in stages:
         box = tmp_path / stage.name
         box.mkdir()
-        declared = {} if stage.params[0].params else params
-        for key in stage.params[0].params:
+        keys = [key for file in stage.params for key in file.params]
+        declared = params if stage.params and not keys else {}
+        for key in keys:
             *parents, leaf = key.split(".")
             source, target = params, declared
             for parent in parents:

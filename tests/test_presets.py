@@ -31,6 +31,7 @@ def test_a_preset_runs_to_the_end_and_its_model_ranks_as_its_graph(
             # The scripted writer's names differ only in a number.
             "curation": {"merge_match": 1.0, "merge_drop": 1.0},
             "judging": {"threshold": 0},
+            "generations": {"generation1": {"questions": 4}},
         }
     )
     project.dvc("repro")

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import torch
 
 from projects import FLOAT32, SAMPLE, base_params
 from whywrong.corpus import schema
@@ -32,6 +33,8 @@ def test_a_reranker_scores_as_on_transformers(name):
     runtime = FLOAT32 if name == "pointwise" else Runtime(dtype="bfloat16", batch_tokens=2048)
     with closing(PromptedReranker.load(MODELS / name, runtime, VLLM)) as reranker:
         assert isinstance(reranker.reader, VllmModel)
+        if name != "pointwise" and not torch.cpu.get_capabilities().get("avx512_f"):
+            pytest.skip("it loads, but this build's 4-bit kernel needs AVX-512")
         gap = abs(reranker.log_probs(rows, lists) - expected).max()
     print(f"\n{name}: log-probabilities differ by at most {gap:.1e}")
     assert gap < (1e-3 if name == "pointwise" else 0.2) < expected.std()

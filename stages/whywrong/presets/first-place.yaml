@@ -38,10 +38,9 @@ curation: {merge_model: thenlper/gte-base}
 clusters:
   scout: {size: 8, depth: 10}
 generations:
-  generation1: &grouped
-    {strategy: grouped, clusters: scout, targets: null, questions: 5, examples: 5, rationales: true}
-  generation2: *grouped
-  generation3: *grouped
+  generation1:
+    {strategy: grouped, clusters: scout, targets: null, questions: 32, examples: 5, rationales: true}
+  drop: [generation2, generation3]
 retrievers:
   dense:
     model: Qwen/Qwen2.5-14B
@@ -55,7 +54,7 @@ retrievers:
     scale: 100
     gradient_cache: true
     cases: 0
-    synthetic: {ratio: 6.0}
+    synthetic: &everything {through: generation1, sets: [imported, generation1], ratio: 6.0}
     pretrain_epochs: 1
     training: {<<: *lora, epochs: 12, batch_size: 128}
   scout:
@@ -79,7 +78,7 @@ teachers:
     negatives: all
     rationale_dropout: 0.5
     max_lists: null
-    synthetic: {sets: []}
+    synthetic: {through: imported, sets: []}
     training: {<<: *lora, method: qlora}
   qwen72b: {like: teachers.math72b, model: Qwen/Qwen2.5-72B}
 panels:
@@ -87,8 +86,7 @@ panels:
     models: [math72b, qwen72b]
     candidates: ensemble
     depth: 24
-    synthetic: &everything
-      {through: generation3, sets: [imported, generation1, generation2, generation3], ratio: 6.0}
+    synthetic: *everything
 rerankers:
   listwise:
     model: Qwen/Qwen2.5-72B
