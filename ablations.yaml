@@ -1,5 +1,5 @@
-# What `whywrong ablate` runs. Each `params` is an overlay on the experiment that it is `on`, and
-# `baseline` is one on params.yaml. These are written for the cpu preset, at a fraction of its budget.
+# What `whywrong ablate` runs. Each `params` is an overlay on the experiment that it is
+# `against`, and `baseline` is one on params.yaml. These cut the cpu preset to a tenth of its budget.
 
 baseline:
   split: {fold: 0}
@@ -17,40 +17,40 @@ baseline:
 
 experiments:
   parent-subjects:
-    on: baseline
+    against: baseline
     params:
       retrievers: {dense: {query: {subjects: parents}}}
       lexical: {tfidf: {query: {subjects: parents}}}
   no-explanations:
-    on: baseline
+    against: baseline
     params:
       retrievers: {dense: {explanation: none, cases: 0}}
       lexical: {tfidf: {explanations: false}}
   no-rationales:
-    on: baseline
+    against: baseline
     params:
       retrievers: {dense: {query: {rationale: none}}}
       lexical: {tfidf: {query: {rationale: none}}}
   arcface:
-    on: baseline
+    against: baseline
     params:
       retrievers: {dense: {loss: arcface}}
   no-ensemble:
-    on: baseline
+    against: baseline
     params:
       ensemble: {weights: {dense: 1, tfidf: 0}}
   no-neighbours:
-    on: baseline
+    against: baseline
     params:
       steps: {examples: {weight: 0}}
   no-unseen-adjustment:
-    on: baseline
+    against: baseline
     params:
       calibration: {unseen_share: null}
 
   # A fitted weight of zero would hide what these do, so their weights are fixed.
   listwise:
-    on: baseline
+    against: baseline
     params:
       retrieval: {mine: true}
       rerankers:
@@ -65,22 +65,22 @@ experiments:
       steps:
         top: {like: steps.top, after: examples, last: 5, models: [listwise], tta: none, weight: 1}
   tta:
-    on: listwise
+    against: listwise
     params:
       steps: {top: {tta: reverse}}
   second-window:
-    on: listwise
+    against: listwise
     params:
       steps:
         lower: {like: steps.top, first: 4, last: 8}
         top: {after: lower}
   quantized:
-    on: listwise
+    against: listwise
     params:
       quantized: {listwise4: {like: quantized.listwise4}}
       steps: {top: {models: [listwise4]}}
   pointwise:
-    on: baseline
+    against: baseline
     params:
       retrieval: {mine: true}
       rerankers:

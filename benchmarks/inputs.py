@@ -45,7 +45,7 @@ class Inputs:
 
     @cached_property
     def candidates(self):
-        lexical = LexicalRetriever(LexicalSettings(**defaults("lexical", "tfidf")), self.bank)
+        lexical = LexicalRetriever.fit(LexicalSettings(**defaults("lexical", "tfidf")), self.bank)
         return search(lexical, self.rows.iloc[[*range(128), -1]], self.bank, 32)
 
     def lists(self, number, size):

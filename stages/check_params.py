@@ -1,7 +1,7 @@
 """Check all of params.yaml and its models against this machine, before any other stage starts."""
 
 from whywrong.all_params import Params
-from whywrong.preflight import check_memory, check_quantization, this_machine
+from whywrong.preflight import check_machine, check_quantization, this_machine
 from whywrong.support.errors import run
 from whywrong.support.files import write_text
 from whywrong.support.params import read_params
@@ -11,7 +11,7 @@ def main() -> None:
     params = read_params("", Params)
     check_quantization(params)
     if params.preflight.memory:
-        check_memory(params, this_machine())
+        check_machine(params, this_machine())
     # The next stage waits for this file. It never changes, so it never causes a rerun.
     write_text("data/params_checked.txt", "ok\n")
 

@@ -13,7 +13,7 @@ from whywrong.support.params import read_params
 def main() -> None:
     name = sys.argv[1]
     bank = pd.read_parquet("data/explained/misconceptions.parquet")
-    retriever = LexicalRetriever(read_params(f"lexical.{name}", LexicalSettings), bank)
+    retriever = LexicalRetriever.fit(read_params(f"lexical.{name}", LexicalSettings), bank)
     depth = read_params("retrieval", Search).depth
     for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
         rankings = search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)

@@ -15,9 +15,9 @@ from whywrong.support.params import read_params
 PLAN = """
 baseline: {split: {folds: 2}}
 experiments:
-  same: {on: baseline, params: {}}
-  no-explanations: {on: baseline, params: {lexical: {tfidf: {explanations: false}}}}
-  broken: {on: same, params: {lexical: {tfidf: {units: lines}}}}
+  same: {against: baseline, params: {}}
+  no-explanations: {against: baseline, params: {lexical: {tfidf: {explanations: false}}}}
+  broken: {against: same, params: {lexical: {tfidf: {units: lines}}}}
 """
 
 

@@ -10,7 +10,7 @@ from projects import FLOAT32, SMOL, base_params, everything, job, reranker_setti
 from whywrong.all_params import Params
 from whywrong.corpus import schema
 from whywrong.engines.loading import load_merged, load_model, load_tokenizer
-from whywrong.preflight import Machine, check_memory, check_quantization
+from whywrong.preflight import Machine, check_machine, check_quantization
 from whywrong.quantization.rounding import calibration_samples, pad_mlp, quantize
 from whywrong.quantization.settings import Quantization
 from whywrong.quantization.shapes import padded_width, parameters, read_config
@@ -119,7 +119,7 @@ def test_too_little_memory_is_reported_before_any_work(tmp_path):
     def check(gpus, method, **trainer):
         large = {"model": str(tmp_path), "layers": None, "training": {"method": method}}
         params = base_params(rerankers={"listwise": large}, trainer=trainer)
-        check_memory(Params.model_validate(params), Machine(200e9, [80e9] * gpus))
+        check_machine(Params.model_validate(params), Machine(200e9, [80e9] * gpus))
 
     check(1, "qlora")
     check(2, "lora", processes=2, strategy="fsdp")
@@ -128,3 +128,12 @@ def test_too_little_memory_is_reported_before_any_work(tmp_path):
             check(gpus, "lora", processes=gpus)
     with pytest.raises(InputError, match="1163 GB of main memory"):
         check(0, "full")
+
+
+def test_a_teacher_that_needs_vllm_is_reported_before_any_work(tmp_path):
+    write_json(
+        tmp_path / "config.json", QWEN_72B | {"quantization_config": {"quant_method": "awq"}}
+    )
+    params = base_params(roles={"judge": {"model": str(tmp_path), "engine": "auto"}})
+    with pytest.raises(InputError, match=r"^roles.judge is an AWQ model: install the `vllm` extra"):
+        check_machine(Params.model_validate(params), Machine(200e9, [80e9]))

@@ -244,7 +244,7 @@ def test_a_long_query_loses_its_rationale_then_its_question_and_never_its_answer
 @pytest.mark.parametrize("units", ["words", "characters"])
 def test_lexical_search_finds_shared_wording_whatever_the_batch(corpus, real, units):
     bank = corpus.misconceptions
-    retriever = LexicalRetriever(
+    retriever = LexicalRetriever.fit(
         LexicalSettings.model_validate(base_params("lexical.tfidf", units=units)), bank
     )
     rows = real[:20].assign(rationale=real["label"].map(schema.names_by_id(bank)))

@@ -57,7 +57,7 @@ class Diagnoser:
         self,
         recipe: Recipe,
         bank: pd.DataFrame,
-        dense: dict[str, Retriever],
+        retrievers: dict[str, Retriever],
         reranker: Callable[[str], Reranker],
         subjects: pd.DataFrame,
         examples: pd.DataFrame,
@@ -66,9 +66,7 @@ class Diagnoser:
         self.bank = bank
         self.examples = examples
         self._recipe = recipe
-        self._retrievers = dense | {
-            name: LexicalRetriever(entry.settings, bank) for name, entry in recipe.lexical.items()
-        }
+        self._retrievers = retrievers
         self._reranker = reranker
         self._subjects = subjects
         self._nearest = Similarity(recipe.subject_model, recipe.runtime).nearest
@@ -96,10 +94,17 @@ class Diagnoser:
             return DenseRetriever.load(folder / "retrievers" / name, recipe.runtime, other)
 
         reranker = cache(lambda name: load_reranker(folder / "rerankers" / name, recipe.runtime))
-        dense = {name: retriever(name) for name in recipe.dense}
-        subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
         ranked = own if other is None else other
-        return cls(recipe, ranked, dense, reranker, subjects, examples, set(seen))
+        retrievers = {name: retriever(name) for name in recipe.dense}
+        for name, entry in recipe.lexical.items():
+            saved = folder / "lexical" / name  # Format 1 has none.
+            retrievers[name] = (
+                LexicalRetriever.load(entry.settings, saved)
+                if other is None and saved.is_dir()
+                else LexicalRetriever.fit(entry.settings, ranked)
+            )
+        subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
+        return cls(recipe, ranked, retrievers, reranker, subjects, examples, set(seen))
 
     @classmethod
     def untrained(cls, bank: Table) -> Self:
@@ -122,9 +127,12 @@ class Diagnoser:
             steps=[],
             calibration=None,
         )
-        dense: dict[str, Retriever] = {}
+        retrievers: dict[str, Retriever] = {
+            name: LexicalRetriever.fit(entry, misconceptions)
+            for name, entry in params.lexical.items()
+        }
         for name, settings in params.retrievers.items():
-            dense[name] = retriever = DenseRetriever.of(
+            retrievers[name] = retriever = DenseRetriever.of(
                 load_model(settings.model, params.runtime), settings
             )
             retriever.index_bank(misconceptions)
@@ -133,7 +141,7 @@ class Diagnoser:
         return cls(
             recipe,
             misconceptions,
-            dense,
+            retrievers,
             no_rerankers.__getitem__,
             read_subjects(None),
             examples,

@@ -53,10 +53,14 @@ def check_quantization(params: Params) -> None:
             raise InputError(f"params.yaml: quantized.{name}, for {model}: {error}") from None
 
 
-def check_memory(params: Params, machine: Machine) -> None:
+def check_machine(params: Params, machine: Machine) -> None:
     faults = []
     if machine.gpus and params.trainer.processes > len(machine.gpus):
         faults.append(f"trainer.processes is more than the {len(machine.gpus)} GPUs here")
+    for name in sorted(_roles_at_work(params)):
+        role = getattr(params.roles, name)
+        if params.llm.engines[role.engine].kind == "transformers" and _is_awq(params, role.model):
+            faults.append(f"roles.{name} is an AWQ model: install the `vllm` extra, and use it")
     for what, size, gpus in _needs(params):
         on_gpu = machine.gpus and gpus != 0
         room = sum(machine.gpus[:gpus]) if on_gpu else machine.memory
@@ -88,14 +92,11 @@ def _needs(params: Params) -> Iterator[Need]:
                 yield Need(
                     f"running {key}", _size(entry.model, layers, None), inference.tensor_parallel
                 )
-    students = {f"models/reasoners/{name}": entry.model for name, entry in params.reasoners.items()}
     for name, role in params.roles:
         engine = params.llm.engines[role.engine]
         if engine.kind != "openai" and name in _roles_at_work(params):
             gpus = engine.tensor_parallel if isinstance(engine, Parallelism) else None
-            yield Need(
-                f"roles.{name}", _size(students.get(role.model, role.model), None, None), gpus
-            )
+            yield Need(f"roles.{name}", _size(_base(params, role.model), None, None), gpus)
 
 
 def _roles_at_work(params: Params) -> set[str]:
@@ -109,6 +110,17 @@ def _roles_at_work(params: Params) -> set[str]:
     }
     teachers = {entry.teacher for entry in params.reasoners.values()}
     return {role for role, used in at_work.items() if used or role in teachers}
+
+
+def _base(params: Params, model: str) -> str:
+    """A student does not exist yet, but is as large as the model that it starts from."""
+    students = {f"models/reasoners/{name}": entry.model for name, entry in params.reasoners.items()}
+    return students.get(model, model)
+
+
+def _is_awq(params: Params, model: str) -> bool:
+    scheme = read_config(_base(params, model)).get("quantization_config", {})
+    return scheme.get("quant_method") == "awq"
 
 
 def _size(model: str, layers: int | None, training: Training | None) -> float:

@@ -16,7 +16,7 @@ Params = dict[str, Any]
 
 
 class Experiment(Settings):
-    on: str
+    against: str
     """The experiment that this one changes, and is compared with."""
     params: Params
 
@@ -29,13 +29,15 @@ class Plan(Settings):
     def _in_order(self) -> Self:
         earlier = [BASELINE]
         for name, experiment in self.experiments.items():
-            if name == BASELINE or experiment.on not in earlier:
-                raise ValueError(f"experiments.{name} should have a new name, and be on one above")
+            if name == BASELINE or experiment.against not in earlier:
+                raise ValueError(
+                    f"experiments.{name} should have a new name, and be against one above"
+                )
             earlier.append(name)
         return self
 
     def lineage(self, name: str) -> list[str]:
-        return [name] if name == BASELINE else [*self.lineage(self.experiments[name].on), name]
+        return [name] if name == BASELINE else [*self.lineage(self.experiments[name].against), name]
 
     def params(self, name: str, current: Params, base: Path = presets.BASE) -> Params:
         params = deepcopy(current)

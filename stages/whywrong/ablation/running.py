@@ -35,7 +35,7 @@ def run_plan(path: Path, only: list[str], all_folds: bool) -> dict[str, Result]:
     for name in names:
         start = time.monotonic()
         ranks = [_run(name, fold, current, params[name]) for fold in folds]
-        against = "" if name == BASELINE else plan.experiments[name].on
+        against = "" if name == BASELINE else plan.experiments[name].against
         results[name] = Result(pd.concat(ranks), time.monotonic() - start, against)
     return results
 

@@ -9,6 +9,7 @@ import pandas as pd
 from whywrong.corpus.schema import records
 from whywrong.engines.weights import RECORD, pinned
 from whywrong.model_folder.manifest import FORMAT, MANIFEST, Manifest, Recipe, checksum
+from whywrong.retrieval.lexical import LexicalRetriever
 from whywrong.support.files import atomic, read_json, write_json, write_text
 
 _SUBJECT_MODEL = "subject_model"
@@ -33,6 +34,8 @@ def write_model(
     with atomic(folder) as draft:
         for part, source in used.items():
             shutil.copytree(parts / source, draft / part, copy_function=shutil.copyfile)
+        for name, entry in recipe.lexical.items():
+            LexicalRetriever.fit(entry.settings, bank).save(draft / "lexical" / name)
         if not _shows_parents(recipe, draft):
             subjects = subjects[:0]  # Tagging then never loads a model to match subjects.
         subject_model = "" if subjects.empty else _keep_subject_model(recipe.subject_model, draft)

@@ -1,14 +1,22 @@
 """A retriever that compares TF-IDF vectors. It learns from the bank alone, with no labels."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
+from safetensors.numpy import load_file, save_file
+from scipy.sparse import csr_matrix
 
 from whywrong.corpus.likeness import tfidf
 from whywrong.corpus.queries import QueryView, query_text
 from whywrong.corpus.rankings import Array
 from whywrong.corpus.schema import records
+from whywrong.support.files import read_json, write_json
 from whywrong.support.params import Settings
+
+_INDEX, _TERMS = "bank.safetensors", "terms.json"
+_PARTS = ("data", "indices", "indptr")
 
 
 class LexicalSettings(Settings):
@@ -18,14 +26,34 @@ class LexicalSettings(Settings):
 
 
 class LexicalRetriever:
-    def __init__(self, settings: LexicalSettings, bank: pd.DataFrame) -> None:
+    def __init__(self, settings: LexicalSettings, vectorizer: Any, index: csr_matrix) -> None:
         self.view = settings.query
-        self.vectorizer = tfidf(settings.units)
-        names = bank["name"].map(self.view.clean)
-        notes = bank["explanation"].map(self.view.clean) if settings.explanations else ""
-        explained = self.vectorizer.fit_transform(names + " " + notes)
+        self.vectorizer = vectorizer
+        self.index = index  # [terms, bank]
+
+    @classmethod
+    def fit(cls, settings: LexicalSettings, bank: pd.DataFrame) -> Self:
+        vectorizer = tfidf(settings.units)
+        names = bank["name"].map(settings.query.clean)
+        notes = bank["explanation"].map(settings.query.clean) if settings.explanations else ""
+        explained = vectorizer.fit_transform(names + " " + notes)
         # The name counts for half, however long its explanation is.
-        self.index = ((explained + self.vectorizer.transform(names)) / 2).T.tocsr()
+        return cls(settings, vectorizer, ((explained + vectorizer.transform(names)) / 2).T.tocsr())
+
+    @classmethod
+    def load(cls, settings: LexicalSettings, folder: Path) -> Self:
+        """Fitting again would take half a second for each thousand explained misconceptions."""
+        arrays = load_file(folder / _INDEX)
+        vectorizer = tfidf(settings.units).set_params(vocabulary=read_json(folder / _TERMS))
+        vectorizer.idf_ = arrays["idf"]
+        parts = tuple(arrays[name] for name in _PARTS)
+        return cls(settings, vectorizer, csr_matrix(parts, shape=tuple(arrays["shape"])))
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / _TERMS, list(self.vectorizer.get_feature_names_out()))
+        arrays = {name: getattr(self.index, name) for name in _PARTS}
+        arrays |= {"idf": self.vectorizer.idf_, "shape": np.array(self.index.shape)}
+        save_file(arrays, folder / _INDEX)
 
     def similarities(self, rows: pd.DataFrame) -> Array:
         texts = [query_text(self.view.fields(row)) for row in records(rows)]
