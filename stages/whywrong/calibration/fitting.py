@@ -10,8 +10,9 @@ from scipy.special import softmax
 from whywrong.calibration.choice import fit_choice
 from whywrong.calibration.prior import CalibrationSettings, estimate_share, seen_shift
 from whywrong.calibration.scaling import Calibration, Scaling
-from whywrong.corpus.queries import by_rationale
-from whywrong.corpus.rankings import Rankings, among
+from whywrong.corpus.queries import by_rationale, has_rationale
+from whywrong.corpus.rankings import Array, Rankings, among
+from whywrong.corpus.schema import constructs
 
 _RIDGE = 2.0  # Towards leaving the scores as they are.
 
@@ -25,7 +26,7 @@ def fit_calibration(
 ) -> Calibration:
     """`test` has no labels. It serves only to estimate its own share of unseen ones."""
     unseen = ~tune.drop_duplicates(["question_id", "option"])["label"].isin(seen)
-    tune_share = (unseen.sum() + 1) / (len(unseen) + 2)
+    tune_share = float(unseen.sum() + 1) / (len(unseen) + 2)
 
     def fitted(share: float | None) -> Calibration:
         fit = partial(_scaling, settings, rankings, seen, tune_share, share)
@@ -34,12 +35,18 @@ def fit_calibration(
 
     if not isinstance(settings.unseen_share, str):
         return fitted(settings.unseen_share)
-    calibration = fitted(float(tune_share))
+    calibration = fitted(tune_share)
     if settings.unseen_share == "tune" or test.empty:
         return calibration
-    found = calibration.apply(rankings, test, seen)
-    chances = (softmax(found.log_probs, axis=1) * ~among(found.misconceptions, seen)).sum(axis=1)
-    return fitted(estimate_share(chances.clip(0, 1), tune_share))
+
+    def chances(rows: pd.DataFrame) -> Array:
+        found = calibration.apply(rankings, rows, seen)
+        return softmax(found.log_probs, axis=1).sum(1, where=~among(found.misconceptions, seen))
+
+    alike = by_rationale(tune)[0 if has_rationale(test).mean() > 0.5 else 1]
+    is_unseen = ~alike["label"].isin(seen).to_numpy()
+    groups = len({*constructs(alike)}), len({*constructs(test)})
+    return fitted(estimate_share(tune_share, chances(alike), is_unseen, chances(test), groups))
 
 
 def _scaling(

@@ -4,12 +4,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from whywrong.corpus.rankings import Array
 from whywrong.support.params import Settings
 
-_PRIOR_ROWS = 20  # An estimate counts the tune split's share as this many further rows.
+_SPREAD = 0.2  # How far another set's share is expected to lie from the tune split's.
 
 
 class CalibrationSettings(Settings):
@@ -36,13 +36,19 @@ def seen_shift(fitted_share: float, wanted_share: float) -> float:
     return float(logit(fitted_share) - logit(wanted_share))
 
 
-def estimate_share(unseen_chances: Array, fitted_share: float) -> float:
-    """The share of unseen labels among unlabelled rows, by expectation-maximisation.
+def estimate_share(
+    tune_share: float, tune: Array, is_unseen: Array, test: Array, groups: tuple[int, int]
+) -> float:
+    """The share of unseen labels among unlabelled rows, from each row's chance of having one.
 
-    `unseen_chances` are calibrated for rows of which `fitted_share` were unseen.
+    The mean chance rises with the share, at a slope that tune shows. It also varies with the
+    constructs drawn, whose numbers are in `groups`, so the estimate leaves tune's share only as far
+    as the slope stands out from that noise. Expectation-maximisation has no such brake, and was off
+    by 0.4 on real rows.
     """
-    odds, share = logit(unseen_chances), fitted_share
-    for _ in range(200):
-        expected = np.sum(expit(odds - seen_shift(fitted_share, share)))
-        share = (expected + _PRIOR_ROWS * fitted_share) / (len(odds) + _PRIOR_ROWS)
-    return float(share)
+    if is_unseen.all() or not is_unseen.any():
+        return tune_share
+    slope = max(tune[is_unseen].mean() - tune[~is_unseen].mean(), 0)
+    noise = tune.var() * sum(1 / count for count in groups) + 1e-12
+    gain = slope * _SPREAD**2 / ((slope * _SPREAD) ** 2 + noise)
+    return float(np.clip(tune_share + gain * (test.mean() - tune.mean()), 0.05, 0.95))

@@ -51,6 +51,14 @@ def answer_ids(rows: pd.DataFrame) -> "pd.Series[str]":
     return rows["question_id"] + "_" + rows["option"]
 
 
+def constructs(rows: pd.DataFrame) -> list[str]:
+    """Each row's construct. A question with none is a group of its own."""
+    return [
+        row["construct_id"] or row["construct"] or f"question {row['question_id']}"
+        for row in records(rows)
+    ]
+
+
 def names_by_id(bank: pd.DataFrame) -> dict[str, str]:
     return dict(zip(bank["id"], bank["name"], strict=True))
 

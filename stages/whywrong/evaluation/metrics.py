@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from whywrong.corpus.rankings import Array, Rankings
-from whywrong.corpus.schema import records
+from whywrong.corpus.schema import constructs
 from whywrong.support.hashing import stable_hash
 
 RECALL_AT = (1, 5, 25, 32, 64)
@@ -48,13 +48,9 @@ def compare(before: Rankings, after: Rankings, labelled: pd.DataFrame) -> dict[s
 
 def row_ranks(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> pd.DataFrame:
     """What pairs two experiments row by row. It goes into git, so ids and names are hashed."""
-    constructs = [
-        row["construct_id"] or row["construct"] or f"question {row['question_id']}"
-        for row in records(labelled)
-    ]
     columns = {
         "row": [stable_hash(key) % 10**12 for key in labelled["id"]],
-        "construct": [stable_hash(key) % 10**12 for key in constructs],
+        "construct": [stable_hash(key) % 10**12 for key in constructs(labelled)],
         "seen": labelled["label"].isin(seen).to_numpy(),
         "rank": rankings.ranks(labelled),
     }

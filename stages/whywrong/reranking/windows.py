@@ -64,17 +64,22 @@ def fuse(incoming: Rankings, scores: Rankings, first: int, weight: Weight) -> Ra
 
 
 def fit_weight(incoming: Rankings, scores: Rankings, first: int, tune: pd.DataFrame) -> float:
-    """The weight with the surest gain in MAP@25 on tune, or zero when none has one.
+    """The weight with the surest gain in the tune labels' log-probability, or zero if none has one.
 
     A gain counts for what is left of it after two standard errors: the best of ten trials would
-    otherwise often beat zero by luck.
+    otherwise often beat zero by luck. MAP@25 is too noisy on a few hundred rows to pass that test
+    for a real gain of 0.02, so it only has a veto.
     """
     incoming = incoming.select(tune["id"])
-    before = precisions(incoming.ranks(tune))
-    best, surest = 0.0, 0.0
+
+    def merits(rankings: Rankings) -> Array:
+        gold = rankings.misconceptions == tune[["label"]].to_numpy(object)
+        return np.stack([precisions(rankings.ranks(tune)), rankings.log_probs.sum(1, where=gold)])
+
+    before, best, surest = merits(incoming), 0.0, 0.0
     for weight in _TRIALS:
-        gains = precisions(fuse(incoming, scores, first, weight).ranks(tune)) - before
-        sure = gains.mean() - 2 * gains.std() / np.sqrt(len(gains))
-        if sure > surest:
+        precision, likelihood = merits(fuse(incoming, scores, first, weight)) - before
+        sure = likelihood.mean() - 2 * likelihood.std() / np.sqrt(len(likelihood))
+        if sure > surest and precision.mean() > 0:
             best, surest = weight, sure
     return best
