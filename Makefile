@@ -18,7 +18,7 @@ test: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest --numprocesses 2
+	.venv/bin/pytest --numprocesses 2 --dist worksteal
 
 # Ours against each peer, on Kaggle's data with rationales. HEATS=tagging runs only that one.
 bench: .venv/installed-bench .venv-vllm/installed
