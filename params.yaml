@@ -101,7 +101,8 @@ rationales:
   limit: 4  # Applies to the training rows and to the other rows separately.
   others: []  # Further models, which each add a rationale for queries that show `all`.
 
-reasoners: {}  # Students that learn to write rationales: see the teacher docs.
+# Students that learn to write rationales: see the teacher docs.
+reasoners: {}
 
 judging:
   mode: labels  # labels: the scale times the probability of Yes. reasoned: a written score.
@@ -119,7 +120,8 @@ curation:
 imported:
   judge: true  # Whether the rows of teacher/synthetic.csv also face the judge.
 
-clusters: {}  # For the grouped strategy: see the teacher docs.
+# For the grouped strategy: see the teacher docs.
+clusters: {}
 
 generations:
   generation1:
@@ -215,8 +217,11 @@ ensemble:
 
 # ---- Reranking: reorder the top ----
 
-teachers: {}  # Pointwise rerankers that only teach others: see the reranking docs.
-panels: {}  # Teachers that score the training rows' candidates together.
+# Pointwise rerankers that only teach others: see the reranking docs.
+teachers: {}
+
+# Teachers that score the training rows' candidates together.
+panels: {}
 
 rerankers:
   listwise:
@@ -254,7 +259,8 @@ rerankers:
       dropout: false
       seed: 0
 
-quantized:  # Rerankers in 4 bits.
+# Rerankers in 4 bits.
+quantized:
   listwise4:
     model: listwise
     format: auto_round  # auto_round or awq.
@@ -263,11 +269,13 @@ quantized:  # Rerankers in 4 bits.
     iterations: 16  # Of tuning, for each layer. 0 rounds to the nearest value.
     samples: 32  # Training prompts to calibrate on.
     batch_size: 2
+
 quantization_check:  # Scores each of them and its source alone, on tune.
   rows: 24  # null is all.
   depth: 10
 
-neighbours:  # Rerankers that favour the labels of similar training answers.
+# Rerankers that favour the labels of similar training answers.
+neighbours:
   nearest:
     query:
       subjects: own

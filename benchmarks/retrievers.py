@@ -122,6 +122,7 @@ def tagging_peer(inputs):
     from sentence_transformers import SentenceTransformer, util
 
     model = SentenceTransformer(ENCODER, model_kwargs={"dtype": compute_dtype(RUNTIME)})
+    model.max_seq_length = 512  # Or it cuts the few long answers that we keep whole.
     prepare = texts()
     bank = model.encode(prepare.labels(schema.records(inputs.bank)), convert_to_tensor=True)
 

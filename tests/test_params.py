@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
 from projects import ROOT, Project, base_params, shell
@@ -83,6 +84,17 @@ def test_every_preset_is_valid_and_keeps_the_comments(tmp_path, name):
     assert read_params("", Params, tmp_path / "params.yaml").data.folder == "data/raw"
     assert text.count("\n# ---- ") == 4
     assert "# Holds train.csv" in text
+
+
+@pytest.mark.parametrize("name", ["demo", "first-place"])
+def test_dvc_can_remove_every_entry_of_every_section(tmp_path, name):
+    """It writes invalid YAML for an emptied section that has a comment on its key's line."""
+    path = tmp_path / "params.yaml"
+    path.write_text(presets.render(name, "data/raw"))
+    named = [key for key, field in Params.model_fields.items() if "dict" in str(field.annotation)]
+    before = YAML(typ="safe").load(path)
+    apply_overrides(path, [f"~{key}.{entry}" for key in named for entry in before[key]])
+    assert YAML(typ="safe").load(path) == before | {key: {} for key in named}
 
 
 def test_the_checkout_holds_the_demo_preset():

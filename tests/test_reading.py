@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from projects import SAMPLE
-from whywrong.corpus import grids
-from whywrong.corpus.schema import canonical_ids, read_bank
+from whywrong.corpus.schema import canonical_ids
+from whywrong.reading import grids
+from whywrong.reading.bank import read_bank
 from whywrong.reading.folder import read_folder
 from whywrong.reading.questions import attach_rationales, read_questions
 from whywrong.support.errors import InputError

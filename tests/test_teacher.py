@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fakes import ROLE, completion, server_client, tutor
-from projects import FLOAT32, SAMPLE, base_params
+from projects import FLOAT32, SAMPLE, base_params, job
 from whywrong.corpus import schema
 from whywrong.corpus.mixing import TrainingData
 from whywrong.corpus.rankings import Rankings
@@ -325,7 +325,7 @@ def test_a_student_learns_to_write_without_the_label(
     assert f"Cause: {name}\nLook-alikes: " in task(server.bodies[0])
     assert not any(row["rationale"] for row, _ in lessons)
 
-    train_student(settings, FLOAT32, lessons, tmp_path / "curves").save(tmp_path / "student")
+    train_student(settings, lessons, job(tmp_path)).save(tmp_path / "student")
     role = ROLE.model_copy(
         update={"model": str(tmp_path / "student"), "engine": "transformers", "temperature": 0}
     )
