@@ -8,28 +8,39 @@ stages:
     - params.yaml:
     deps:
     - stages/check_params.py
-    - stages/whywrong/all_params.py
-    - stages/whywrong/preflight.py
-    - stages/whywrong/calibration/choice.py
-    - stages/whywrong/calibration/prior.py
-    - stages/whywrong/corpus
-    - stages/whywrong/engines/settings.py
-    - stages/whywrong/engines/tokens.py
-    - stages/whywrong/engines/weights.py
+    - stages/whywrong/backends/configs.py
+    - stages/whywrong/backends/settings.py
+    - stages/whywrong/backends/tokens.py
+    - stages/whywrong/backends/weights.py
+    - stages/whywrong/data/queries.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/splits.py
+    - stages/whywrong/data/synthetic.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/data/wording.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/fusion/calibrating.py
+    - stages/whywrong/fusion/calibration.py
+    - stages/whywrong/fusion/ensemble.py
+    - stages/whywrong/fusion/likelihood.py
     - stages/whywrong/llm/interface.py
     - stages/whywrong/llm/settings.py
-    - stages/whywrong/quantization/settings.py
-    - stages/whywrong/quantization/shapes.py
-    - stages/whywrong/reading/splits.py
+    - stages/whywrong/progress.py
+    - stages/whywrong/project/params.py
+    - stages/whywrong/project/preflight.py
     - stages/whywrong/reranking/neighbours.py
+    - stages/whywrong/reranking/quantization.py
     - stages/whywrong/reranking/settings.py
     - stages/whywrong/reranking/steps.py
-    - stages/whywrong/retrieval/ensemble.py
     - stages/whywrong/retrieval/lexical.py
     - stages/whywrong/retrieval/search.py
     - stages/whywrong/retrieval/settings.py
-    - stages/whywrong/support
-    - stages/whywrong/teacher/settings.py
+    - stages/whywrong/settings.py
+    - stages/whywrong/synthesis/settings.py
+    - stages/whywrong/training/examples.py
     outs:
     - data/params_checked.txt
 
@@ -41,14 +52,20 @@ stages:
     - data/params_checked.txt
     - ${data.folder}
     - stages/read_tables.py
-    - stages/whywrong/corpus
-    - stages/whywrong/reading/bank.py
-    - stages/whywrong/reading/folder.py
-    - stages/whywrong/reading/grids.py
-    - stages/whywrong/reading/questions.py
-    - stages/whywrong/reading/subjects.py
-    - stages/whywrong/reading/tables.py
-    - stages/whywrong/support
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/reading/bank.py
+    - stages/whywrong/data/reading/folder.py
+    - stages/whywrong/data/reading/grids.py
+    - stages/whywrong/data/reading/questions.py
+    - stages/whywrong/data/reading/tables.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/subjects.py
+    - stages/whywrong/data/synthetic.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/settings.py
+    - stages/whywrong/training/examples.py
     outs:
     - data/tables/distractors.parquet
     - data/tables/misconceptions.parquet
@@ -66,13 +83,26 @@ stages:
     - data/tables/subjects.parquet
     - data/tables/synthetic.parquet
     - stages/enrich_subjects.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/engines
-    - stages/whywrong/reading/grids.py
-    - stages/whywrong/reading/subjects.py
-    - stages/whywrong/reading/tables.py
-    - stages/whywrong/support
+    - stages/whywrong/backends/batching.py
+    - stages/whywrong/backends/dequantizing.py
+    - stages/whywrong/backends/distributed.py
+    - stages/whywrong/backends/embedding.py
+    - stages/whywrong/backends/hardware.py
+    - stages/whywrong/backends/loading.py
+    - stages/whywrong/backends/packing.py
+    - stages/whywrong/backends/settings.py
+    - stages/whywrong/backends/similarity.py
+    - stages/whywrong/backends/tokens.py
+    - stages/whywrong/backends/weights.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/reading/grids.py
+    - stages/whywrong/data/reading/tables.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/subjects.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/progress.py
+    - stages/whywrong/settings.py
     outs:
     - data/enriched/distractors.parquet
     - data/enriched/synthetic.parquet
@@ -84,8 +114,12 @@ stages:
     deps:
     - data/enriched/distractors.parquet
     - stages/split_questions.py
-    - stages/whywrong/reading/splits.py
-    - stages/whywrong/support
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/splits.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/settings.py
     outs:
     - data/split/train.parquet
     - data/split/tune.parquet
@@ -103,15 +137,33 @@ stages:
     deps:
     - data/tables/misconceptions.parquet
     - stages/explain_misconceptions.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/text.py
-    - stages/whywrong/engines
-    - stages/whywrong/llm
-    - stages/whywrong/support
-    - stages/whywrong/teacher/explanations.py
-    - stages/whywrong/teacher/problems.py
-    - stages/whywrong/teacher/settings.py
+    - stages/whywrong/backends/dequantizing.py
+    - stages/whywrong/backends/distributed.py
+    - stages/whywrong/backends/hardware.py
+    - stages/whywrong/backends/loading.py
+    - stages/whywrong/backends/prompt_groups.py
+    - stages/whywrong/backends/settings.py
+    - stages/whywrong/backends/tokens.py
+    - stages/whywrong/backends/vllm_model.py
+    - stages/whywrong/backends/weights.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/llm/client.py
+    - stages/whywrong/llm/interface.py
+    - stages/whywrong/llm/openai_engine.py
+    - stages/whywrong/llm/settings.py
+    - stages/whywrong/llm/store.py
+    - stages/whywrong/llm/transformers_engine.py
+    - stages/whywrong/llm/vllm_engine.py
+    - stages/whywrong/progress.py
+    - stages/whywrong/settings.py
+    - stages/whywrong/synthesis/explanations.py
+    - stages/whywrong/synthesis/prompting.py
+    - stages/whywrong/synthesis/settings.py
     outs:
     - data/explained/misconceptions.parquet
     - metrics/teacher/explanations.json
@@ -130,14 +182,35 @@ stages:
       - data/split/train.parquet
       - data/tables/misconceptions.parquet
       - stages/distil_reasoner.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/llm
-      - stages/whywrong/support
-      - stages/whywrong/teacher/distillation.py
-      - stages/whywrong/teacher/problems.py
-      - stages/whywrong/teacher/rationales.py
-      - stages/whywrong/teacher/settings.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/llm/client.py
+      - stages/whywrong/llm/interface.py
+      - stages/whywrong/llm/openai_engine.py
+      - stages/whywrong/llm/settings.py
+      - stages/whywrong/llm/store.py
+      - stages/whywrong/llm/transformers_engine.py
+      - stages/whywrong/llm/vllm_engine.py
+      - stages/whywrong/progress.py
+      - stages/whywrong/settings.py
+      - stages/whywrong/synthesis/prompting.py
+      - stages/whywrong/synthesis/rationales.py
+      - stages/whywrong/synthesis/settings.py
+      - stages/whywrong/synthesis/student.py
       - stages/whywrong/training/checkpoints.py
       - stages/whywrong/training/folds.py
       - stages/whywrong/training/jobs.py
@@ -160,13 +233,34 @@ stages:
       - data/split/${item}.parquet
       - models/reasoners
       - stages/write_rationales.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/llm
-      - stages/whywrong/support
-      - stages/whywrong/teacher/problems.py
-      - stages/whywrong/teacher/rationales.py
-      - stages/whywrong/teacher/settings.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/llm/client.py
+      - stages/whywrong/llm/interface.py
+      - stages/whywrong/llm/openai_engine.py
+      - stages/whywrong/llm/settings.py
+      - stages/whywrong/llm/store.py
+      - stages/whywrong/llm/transformers_engine.py
+      - stages/whywrong/llm/vllm_engine.py
+      - stages/whywrong/progress.py
+      - stages/whywrong/settings.py
+      - stages/whywrong/synthesis/prompting.py
+      - stages/whywrong/synthesis/rationales.py
+      - stages/whywrong/synthesis/settings.py
       outs:
       - data/explained/${item}.parquet
       - metrics/teacher/rationales_${item}.json
@@ -183,15 +277,33 @@ stages:
     - data/split/train.parquet
     - data/tables/misconceptions.parquet
     - stages/check_judge.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/text.py
-    - stages/whywrong/engines
-    - stages/whywrong/llm
-    - stages/whywrong/support
-    - stages/whywrong/teacher/judging.py
-    - stages/whywrong/teacher/problems.py
-    - stages/whywrong/teacher/settings.py
+    - stages/whywrong/backends/dequantizing.py
+    - stages/whywrong/backends/distributed.py
+    - stages/whywrong/backends/hardware.py
+    - stages/whywrong/backends/loading.py
+    - stages/whywrong/backends/prompt_groups.py
+    - stages/whywrong/backends/settings.py
+    - stages/whywrong/backends/tokens.py
+    - stages/whywrong/backends/vllm_model.py
+    - stages/whywrong/backends/weights.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/llm/client.py
+    - stages/whywrong/llm/interface.py
+    - stages/whywrong/llm/openai_engine.py
+    - stages/whywrong/llm/settings.py
+    - stages/whywrong/llm/store.py
+    - stages/whywrong/llm/transformers_engine.py
+    - stages/whywrong/llm/vllm_engine.py
+    - stages/whywrong/progress.py
+    - stages/whywrong/settings.py
+    - stages/whywrong/synthesis/judging.py
+    - stages/whywrong/synthesis/prompting.py
+    - stages/whywrong/synthesis/settings.py
     outs:
     - metrics/teacher/judge.json
 
@@ -210,16 +322,38 @@ stages:
     - data/split/queries.parquet
     - data/tables/misconceptions.parquet
     - stages/import_questions.py
-    - stages/whywrong/corpus
-    - stages/whywrong/engines
-    - stages/whywrong/llm
-    - stages/whywrong/support
-    - stages/whywrong/teacher/answers.py
-    - stages/whywrong/teacher/checks.py
-    - stages/whywrong/teacher/funnel.py
-    - stages/whywrong/teacher/judging.py
-    - stages/whywrong/teacher/problems.py
-    - stages/whywrong/teacher/settings.py
+    - stages/whywrong/backends/dequantizing.py
+    - stages/whywrong/backends/distributed.py
+    - stages/whywrong/backends/hardware.py
+    - stages/whywrong/backends/loading.py
+    - stages/whywrong/backends/prompt_groups.py
+    - stages/whywrong/backends/settings.py
+    - stages/whywrong/backends/tokens.py
+    - stages/whywrong/backends/vllm_model.py
+    - stages/whywrong/backends/weights.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/synthetic.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/data/wording.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/llm/client.py
+    - stages/whywrong/llm/interface.py
+    - stages/whywrong/llm/openai_engine.py
+    - stages/whywrong/llm/settings.py
+    - stages/whywrong/llm/store.py
+    - stages/whywrong/llm/transformers_engine.py
+    - stages/whywrong/llm/vllm_engine.py
+    - stages/whywrong/progress.py
+    - stages/whywrong/settings.py
+    - stages/whywrong/synthesis/answers.py
+    - stages/whywrong/synthesis/checks.py
+    - stages/whywrong/synthesis/funnel.py
+    - stages/whywrong/synthesis/judging.py
+    - stages/whywrong/synthesis/prompting.py
+    - stages/whywrong/synthesis/settings.py
     outs:
     - data/synthetic/imported
     - metrics/teacher/imported.json
@@ -236,18 +370,38 @@ stages:
       - data/explained/train.parquet
       - data/explained/misconceptions.parquet
       - stages/cluster_misconceptions.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/embedding.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
       - stages/whywrong/llm/interface.py
       - stages/whywrong/llm/settings.py
+      - stages/whywrong/progress.py
       - stages/whywrong/retrieval/dense.py
       - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/retrieval/settings.py
       - stages/whywrong/retrieval/texts.py
-      - stages/whywrong/support
-      - stages/whywrong/teacher/clusters.py
-      - stages/whywrong/teacher/settings.py
+      - stages/whywrong/settings.py
+      - stages/whywrong/synthesis/seeding.py
+      - stages/whywrong/synthesis/settings.py
+      - stages/whywrong/training/examples.py
       outs:
       - models/clusters/${key}.json
 
@@ -273,22 +427,48 @@ stages:
       - models/clusters
       - models/reasoners
       - stages/generate_questions.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/llm
-      - stages/whywrong/support
-      - stages/whywrong/teacher/answers.py
-      - stages/whywrong/teacher/checks.py
-      - stages/whywrong/teacher/funnel.py
-      - stages/whywrong/teacher/generation.py
-      - stages/whywrong/teacher/judging.py
-      - stages/whywrong/teacher/merging.py
-      - stages/whywrong/teacher/problems.py
-      - stages/whywrong/teacher/rationales.py
-      - stages/whywrong/teacher/seeding.py
-      - stages/whywrong/teacher/settings.py
-      - stages/whywrong/teacher/solving.py
-      - stages/whywrong/teacher/writing.py
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/embedding.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/similarity.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/llm/client.py
+      - stages/whywrong/llm/interface.py
+      - stages/whywrong/llm/openai_engine.py
+      - stages/whywrong/llm/settings.py
+      - stages/whywrong/llm/store.py
+      - stages/whywrong/llm/transformers_engine.py
+      - stages/whywrong/llm/vllm_engine.py
+      - stages/whywrong/progress.py
+      - stages/whywrong/settings.py
+      - stages/whywrong/synthesis/answers.py
+      - stages/whywrong/synthesis/checks.py
+      - stages/whywrong/synthesis/funnel.py
+      - stages/whywrong/synthesis/generation.py
+      - stages/whywrong/synthesis/judging.py
+      - stages/whywrong/synthesis/merging.py
+      - stages/whywrong/synthesis/prompting.py
+      - stages/whywrong/synthesis/rationales.py
+      - stages/whywrong/synthesis/seeding.py
+      - stages/whywrong/synthesis/settings.py
+      - stages/whywrong/synthesis/solving.py
+      - stages/whywrong/synthesis/writing.py
       outs:
       - data/synthetic/${key}
       - metrics/teacher/generations/${key}.json
@@ -308,18 +488,41 @@ stages:
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
       - stages/train_retriever.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/retrieval/arcface.py
-      - stages/whywrong/retrieval/contrastive.py
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/embedding.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/retrieval/dense.py
       - stages/whywrong/retrieval/late_interaction.py
+      - stages/whywrong/retrieval/losses.py
       - stages/whywrong/retrieval/pairs.py
       - stages/whywrong/retrieval/settings.py
       - stages/whywrong/retrieval/texts.py
       - stages/whywrong/retrieval/training.py
-      - stages/whywrong/support
-      - stages/whywrong/training
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/checkpoints.py
+      - stages/whywrong/training/distillation.py
+      - stages/whywrong/training/examples.py
+      - stages/whywrong/training/folds.py
+      - stages/whywrong/training/jobs.py
+      - stages/whywrong/training/loop.py
       outs:
       - models/retrievers/${key}
       - metrics/training/retrievers/${key}
@@ -333,9 +536,11 @@ stages:
     - data/explained/train.parquet
     - data/synthetic
     - stages/gather_training_rows.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/synthetic.py
-    - stages/whywrong/support
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/synthetic.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/settings.py
     outs:
     - data/training_rows.parquet
 
@@ -353,14 +558,34 @@ stages:
       - data/explained/queries.parquet
       - data/training_rows.parquet
       - stages/search_dense.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/embedding.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/retrieval/dense.py
       - stages/whywrong/retrieval/late_interaction.py
       - stages/whywrong/retrieval/search.py
       - stages/whywrong/retrieval/settings.py
       - stages/whywrong/retrieval/texts.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/examples.py
       outs:
       - data/retrieved/${key}
       - data/candidates/${key}.parquet
@@ -377,10 +602,17 @@ stages:
       - data/explained/queries.parquet
       - data/training_rows.parquet
       - stages/search_lexical.py
-      - stages/whywrong/corpus
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/retrieval/lexical.py
       - stages/whywrong/retrieval/search.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
       outs:
       - data/retrieved/${key}
       - data/candidates/${key}.parquet
@@ -395,10 +627,12 @@ stages:
     - data/retrieved
     - data/split/tune.parquet
     - stages/fuse_retrievers.py
-    - stages/whywrong/calibration/choice.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/retrieval/ensemble.py
-    - stages/whywrong/support
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/fusion/ensemble.py
+    - stages/whywrong/fusion/likelihood.py
+    - stages/whywrong/settings.py
     outs:
     - data/rankings/ensemble.parquet
     - data/candidates/ensemble.parquet
@@ -419,20 +653,44 @@ stages:
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
       - stages/train_reranker.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/label_scoring.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/runtimes.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/tree_attention.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/reranking/demonstrations.py
-      - stages/whywrong/reranking/forest.py
-      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/lists.py
-      - stages/whywrong/reranking/opening.py
       - stages/whywrong/reranking/prompted.py
       - stages/whywrong/reranking/prompts.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/training.py
-      - stages/whywrong/support
-      - stages/whywrong/training
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/checkpoints.py
+      - stages/whywrong/training/distillation.py
+      - stages/whywrong/training/examples.py
+      - stages/whywrong/training/folds.py
+      - stages/whywrong/training/jobs.py
+      - stages/whywrong/training/loop.py
       outs:
       - models/teachers/${key}
       - data/prompts/${key}.json
@@ -453,22 +711,40 @@ stages:
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
       - stages/label_candidates.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/label_scoring.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/runtimes.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/tree_attention.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/reranking/demonstrations.py
-      - stages/whywrong/reranking/forest.py
-      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/neighbours.py
-      - stages/whywrong/reranking/opening.py
       - stages/whywrong/reranking/panels.py
       - stages/whywrong/reranking/prompted.py
       - stages/whywrong/reranking/prompts.py
-      - stages/whywrong/reranking/scoring.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/windows.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/examples.py
       outs:
       - data/candidates/${key}.parquet
 
@@ -486,20 +762,44 @@ stages:
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
       - stages/train_reranker.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/label_scoring.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/runtimes.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/tree_attention.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/reranking/demonstrations.py
-      - stages/whywrong/reranking/forest.py
-      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/lists.py
-      - stages/whywrong/reranking/opening.py
       - stages/whywrong/reranking/prompted.py
       - stages/whywrong/reranking/prompts.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/training.py
-      - stages/whywrong/support
-      - stages/whywrong/training
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/checkpoints.py
+      - stages/whywrong/training/distillation.py
+      - stages/whywrong/training/examples.py
+      - stages/whywrong/training/folds.py
+      - stages/whywrong/training/jobs.py
+      - stages/whywrong/training/loop.py
       outs:
       - models/rerankers/${key}
       - data/prompts/${key}.json
@@ -515,18 +815,40 @@ stages:
       - models/rerankers/${item.model}
       - data/prompts/${item.model}.json
       - stages/quantize_reranker.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/quantization
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/configs.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/label_scoring.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/quantizing.py
+      - stages/whywrong/backends/runtimes.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/tree_attention.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/reranking/demonstrations.py
-      - stages/whywrong/reranking/forest.py
-      - stages/whywrong/reranking/labels.py
-      - stages/whywrong/reranking/opening.py
       - stages/whywrong/reranking/prompted.py
       - stages/whywrong/reranking/prompts.py
+      - stages/whywrong/reranking/quantization.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/examples.py
       outs:
       - models/quantized/${key}
       - metrics/quantized/${key}/size.json
@@ -548,22 +870,42 @@ stages:
       - data/split/tune.parquet
       - data/tables/misconceptions.parquet
       - stages/compare_quantized.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/evaluation/metrics.py
-      - stages/whywrong/quantization/settings.py
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/label_scoring.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/runtimes.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/tree_attention.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/metrics.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/fusion/weights.py
+      - stages/whywrong/progress.py
       - stages/whywrong/reranking/demonstrations.py
-      - stages/whywrong/reranking/forest.py
-      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/neighbours.py
-      - stages/whywrong/reranking/opening.py
       - stages/whywrong/reranking/prompted.py
       - stages/whywrong/reranking/prompts.py
-      - stages/whywrong/reranking/scoring.py
+      - stages/whywrong/reranking/quantization.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/windows.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/examples.py
       outs:
       - metrics/quantized/${key}/scores.json
 
@@ -577,9 +919,15 @@ stages:
       - data/explained/train.parquet
       - data/tables/misconceptions.parquet
       - stages/index_examples.py
-      - stages/whywrong/corpus
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
       - stages/whywrong/reranking/neighbours.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
       outs:
       - models/rerankers/${key}
 
@@ -606,21 +954,39 @@ stages:
       - models/rerankers
       - models/quantized
       - stages/score_window.py
-      - stages/whywrong/corpus
-      - stages/whywrong/engines
-      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/backends/batching.py
+      - stages/whywrong/backends/dequantizing.py
+      - stages/whywrong/backends/distributed.py
+      - stages/whywrong/backends/hardware.py
+      - stages/whywrong/backends/label_scoring.py
+      - stages/whywrong/backends/loading.py
+      - stages/whywrong/backends/packing.py
+      - stages/whywrong/backends/prompt_groups.py
+      - stages/whywrong/backends/runtimes.py
+      - stages/whywrong/backends/settings.py
+      - stages/whywrong/backends/tokens.py
+      - stages/whywrong/backends/tree_attention.py
+      - stages/whywrong/backends/vllm_model.py
+      - stages/whywrong/backends/weights.py
+      - stages/whywrong/data/queries.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/data/synthetic.py
+      - stages/whywrong/data/text.py
+      - stages/whywrong/data/wording.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/progress.py
       - stages/whywrong/reranking/demonstrations.py
-      - stages/whywrong/reranking/forest.py
-      - stages/whywrong/reranking/labels.py
       - stages/whywrong/reranking/neighbours.py
-      - stages/whywrong/reranking/opening.py
       - stages/whywrong/reranking/prompted.py
       - stages/whywrong/reranking/prompts.py
-      - stages/whywrong/reranking/scoring.py
       - stages/whywrong/reranking/settings.py
       - stages/whywrong/reranking/steps.py
       - stages/whywrong/reranking/windows.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
+      - stages/whywrong/training/examples.py
       outs:
       - data/scores/${key}.parquet
 
@@ -635,12 +1001,15 @@ stages:
       - data/scores/${key}.parquet
       - data/split/tune.parquet
       - stages/fuse_window.py
-      - stages/whywrong/corpus/rankings.py
-      - stages/whywrong/corpus/schema.py
-      - stages/whywrong/evaluation/metrics.py
+      - stages/whywrong/data/metrics.py
+      - stages/whywrong/data/rankings.py
+      - stages/whywrong/data/sampling.py
+      - stages/whywrong/data/schema.py
+      - stages/whywrong/errors.py
+      - stages/whywrong/files.py
+      - stages/whywrong/fusion/weights.py
       - stages/whywrong/reranking/steps.py
-      - stages/whywrong/reranking/windows.py
-      - stages/whywrong/support
+      - stages/whywrong/settings.py
       outs:
       - data/rankings/${key}.parquet
       - data/rankings/${key}.alone.parquet
@@ -658,10 +1027,17 @@ stages:
     - data/split/train.parquet
     - data/split/tune.parquet
     - stages/calibrate.py
-    - stages/whywrong/calibration
-    - stages/whywrong/corpus
+    - stages/whywrong/data/queries.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/fusion/calibrating.py
+    - stages/whywrong/fusion/calibration.py
+    - stages/whywrong/fusion/likelihood.py
     - stages/whywrong/reranking/steps.py
-    - stages/whywrong/support
+    - stages/whywrong/settings.py
     outs:
     - data/calibrated.parquet
     - models/calibration.json
@@ -682,13 +1058,18 @@ stages:
     - data/split/tune.parquet
     - data/split/validation.parquet
     - stages/evaluate.py
-    - stages/whywrong/calibration/scaling.py
-    - stages/whywrong/corpus
-    - stages/whywrong/evaluation/metrics.py
-    - stages/whywrong/evaluation/plots.py
-    - stages/whywrong/evaluation/reliability.py
+    - stages/whywrong/data/metrics.py
+    - stages/whywrong/data/queries.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/evaluation/curves.py
+    - stages/whywrong/files.py
+    - stages/whywrong/fusion/calibration.py
     - stages/whywrong/reranking/steps.py
-    - stages/whywrong/support
+    - stages/whywrong/settings.py
     outs:
     - metrics/steps.json: {cache: false}
     - metrics/rationales.json: {cache: false}
@@ -710,15 +1091,18 @@ stages:
     - data/split/tune.parquet
     - data/split/validation.parquet
     - stages/write_report.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
-    - stages/whywrong/corpus/text.py
+    - stages/whywrong/data/metrics.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/sampling.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/evaluation/curves.py
     - stages/whywrong/evaluation/maths.py
-    - stages/whywrong/evaluation/metrics.py
-    - stages/whywrong/evaluation/plots.py
     - stages/whywrong/evaluation/report.py
+    - stages/whywrong/files.py
     - stages/whywrong/reranking/steps.py
-    - stages/whywrong/support
+    - stages/whywrong/settings.py
     outs:
     - metrics/report.html
 
@@ -728,11 +1112,13 @@ stages:
     - data/calibrated.parquet
     - data/split/queries.parquet
     - stages/write_submission.py
-    - stages/whywrong/corpus/rankings.py
-    - stages/whywrong/corpus/schema.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
     - stages/whywrong/reranking/steps.py
-    - stages/whywrong/support
-    - stages/whywrong/tagging/submission.py
+    - stages/whywrong/settings.py
+    - stages/whywrong/tagging/sheets.py
     outs:
     - data/submission.csv
 
@@ -756,14 +1142,21 @@ stages:
     - data/split/train.parquet
     - metrics/summary.json
     - stages/export_model.py
-    - stages/whywrong/calibration/scaling.py
-    - stages/whywrong/corpus
-    - stages/whywrong/engines/settings.py
-    - stages/whywrong/engines/weights.py
-    - stages/whywrong/model_folder
+    - stages/whywrong/backends/settings.py
+    - stages/whywrong/backends/weights.py
+    - stages/whywrong/data/queries.py
+    - stages/whywrong/data/rankings.py
+    - stages/whywrong/data/schema.py
+    - stages/whywrong/data/text.py
+    - stages/whywrong/data/wording.py
+    - stages/whywrong/errors.py
+    - stages/whywrong/files.py
+    - stages/whywrong/fusion/calibration.py
     - stages/whywrong/reranking/steps.py
     - stages/whywrong/retrieval/lexical.py
-    - stages/whywrong/support
+    - stages/whywrong/settings.py
+    - stages/whywrong/tagging/export.py
+    - stages/whywrong/tagging/model_folder.py
     outs:
     - models/final
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from whywrong import presets
-from whywrong.corpus import schema
-from whywrong.engines.loading import load_tokenizer
-from whywrong.engines.settings import Runtime
-from whywrong.reading.folder import read_folder
+from whywrong.backends.loading import load_tokenizer
+from whywrong.backends.settings import Runtime
+from whywrong.data import schema
+from whywrong.data.reading.folder import read_folder
+from whywrong.project import presets
 from whywrong.reranking.demonstrations import Demonstrations
 from whywrong.reranking.prompts import Prompter
 from whywrong.reranking.settings import RerankerSettings
@@ -32,10 +32,10 @@ RUNTIME = Runtime(**defaults("runtime"))
 
 class Inputs:
     def __init__(self, folder, rows_per_round, rationale):
-        corpus = read_folder(Path(folder))
-        labelled = corpus.distractors[corpus.distractors["label"] != ""]
+        dataset = read_folder(Path(folder))
+        labelled = dataset.distractors[dataset.distractors["label"] != ""]
         self.rows = labelled.sample(frac=1, random_state=0).reset_index(drop=True)
-        self.bank = corpus.misconceptions
+        self.bank = dataset.misconceptions
         self.size = rows_per_round
         self.rationale = rationale
 

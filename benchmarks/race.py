@@ -13,7 +13,7 @@ import torch
 
 from inputs import RUNTIME
 from sides import Side
-from whywrong.engines.hardware import compute_dtype, device
+from whywrong.backends.hardware import compute_dtype, device
 
 RESULTS = Path(__file__).with_name("results.json")
 ROUNDS = 3

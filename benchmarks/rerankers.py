@@ -12,11 +12,11 @@ import torch
 from scipy.special import log_softmax
 
 from inputs import DECODER, RUNTIME
-from whywrong.engines.hardware import autocast, compute_dtype, device
-from whywrong.engines.loading import load_for_training, load_model
-from whywrong.quantization.shapes import parameters
-from whywrong.reranking.cascade import rerank
-from whywrong.reranking.labels import LabelReader
+from whywrong.backends.configs import parameters
+from whywrong.backends.hardware import autocast, compute_dtype, device
+from whywrong.backends.label_scoring import LabelScorer
+from whywrong.backends.loading import load_for_training, load_model
+from whywrong.fusion.cascade import rerank
 from whywrong.reranking.lists import TrainingList
 from whywrong.reranking.prompted import PromptedReranker
 from whywrong.reranking.steps import FittedStep
@@ -58,15 +58,15 @@ class Separate:
         return output.logits[:, -1, labels].float()
 
     @torch.inference_mode()
-    def read(self, forks, labels):
-        prompts = [prompt for fork in forks for prompt in fork.prompts]
+    def read(self, groups, labels):
+        prompts = [prompt for group in groups for prompt in group.prompts]
         order, found = iter(np.argsort([len(prompt) for prompt in prompts])), {}
         # A CPU is fastest on small batches, which also pad least.
         while batch := list(islice(order, 32 if device().type == "cuda" else 4)):
             logits = self.logits([prompts[at] for at in batch], labels).cpu().numpy()
             found.update(zip(batch, logits, strict=True))
         logits = np.stack([found[at] for at in range(len(prompts))])
-        return np.split(logits, np.cumsum([len(fork.branches) for fork in forks])[:-1])
+        return np.split(logits, np.cumsum([len(group.suffixes) for group in groups])[:-1])
 
     def keeping_stems(self):
         return nullcontext()
@@ -75,14 +75,14 @@ class Separate:
         pass
 
 
-def pointwise(inputs, reader, operations=lambda: None):
-    reranker, _ = PromptedReranker(reader, inputs.prompter("pointwise")), inputs.candidates
+def pointwise(inputs, scorer, operations=lambda: None):
+    reranker, _ = PromptedReranker(scorer, inputs.prompter("pointwise")), inputs.candidates
     return lambda number: (reranker.log_probs(*inputs.lists(number, 32)), operations())
 
 
 def pointwise_ours(inputs):
     model = load_model(DECODER, RUNTIME, causal=True)
-    return pointwise(inputs, LabelReader(model), counted(model))
+    return pointwise(inputs, LabelScorer(model), counted(model))
 
 
 def pointwise_padded(inputs):
@@ -90,8 +90,8 @@ def pointwise_padded(inputs):
 
 
 def pointwise_vllm(inputs):
-    from whywrong.engines.in_vllm import VllmModel
-    from whywrong.engines.settings import Parallelism
+    from whywrong.backends.settings import Parallelism
+    from whywrong.backends.vllm_model import VllmModel
 
     # The smallest block that the CPU build takes lets it reuse the most of each prefix.
     options = {"enforce_eager": True, "max_model_len": 1280, "block_size": 32}
@@ -115,8 +115,8 @@ def pointwise_cross_encoder(inputs):
         rows, lists = inputs.lists(number, 32)
         orders = [[prompter.options(*pair)] for pair in zip(rows, lists, strict=True)]
         pairs = [
-            (opening, prompt.removeprefix(opening))
-            for opening, *prompts in prompter.texts(rows, orders)
+            (beginning, prompt.removeprefix(beginning))
+            for beginning, *prompts in prompter.texts(rows, orders)
             for prompt in prompts
         ]
         scores = model.predict(pairs, batch_size=32 if device().type == "cuda" else 4)
@@ -125,8 +125,8 @@ def pointwise_cross_encoder(inputs):
     return work
 
 
-def listwise(inputs, reader, operations=lambda: None, stages=(WINDOWS,)):
-    reranker, candidates = PromptedReranker(reader, inputs.prompter("listwise")), inputs.candidates
+def listwise(inputs, scorer, operations=lambda: None, stages=(WINDOWS,)):
+    reranker, candidates = PromptedReranker(scorer, inputs.prompter("listwise")), inputs.candidates
 
     def work(number):
         rankings = candidates
@@ -140,7 +140,7 @@ def listwise(inputs, reader, operations=lambda: None, stages=(WINDOWS,)):
 
 def listwise_ours(inputs, stages=(WINDOWS,)):
     model = load_model(DECODER, RUNTIME, causal=True)
-    return listwise(inputs, LabelReader(model), counted(model), stages)
+    return listwise(inputs, LabelScorer(model), counted(model), stages)
 
 
 def listwise_ours_in_stages(inputs):
@@ -170,19 +170,19 @@ def training(inputs, backward):
 
 def training_ours(inputs):
     def backward(model, prompter):
-        reader = LabelReader(model)
-        return lambda item: list_losses(reader, prompter, prompter.prompting, [item])[0]()
+        scorer = LabelScorer(model)
+        return lambda item: list_losses(scorer, prompter, prompter.prompting, [item])[0]()
 
     return training(inputs, backward)
 
 
 def training_separate(inputs):
     def backward(model, prompter):
-        reader = Separate(model, all_logits=False)
+        scorer = Separate(model, all_logits=False)
 
         def loss(item):
-            (fork,) = prompter.forks([item.row], [[item.options]])
-            logits = reader.logits(fork.prompts, prompter.labels(2))
+            (group,) = prompter.groups([item.row], [[item.options]])
+            logits = scorer.logits(group.prompts, prompter.labels(2))
             return -(logits[:, 0] - logits[:, 1]).log_softmax(dim=0)[item.answer]
 
         return loss

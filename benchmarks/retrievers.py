@@ -11,22 +11,22 @@ import torch
 
 from inputs import ENCODER, RUNTIME, defaults
 from rerankers import counted
-from whywrong.corpus import schema
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.synthetic import Pool
-from whywrong.diagnoser import Diagnoser
-from whywrong.engines.hardware import compute_dtype
-from whywrong.engines.loading import load_model, load_tokenizer
-from whywrong.engines.settings import Trainer
-from whywrong.evaluation.metrics import precisions
-from whywrong.model_folder.manifest import Recipe
-from whywrong.quantization.shapes import parameters
-from whywrong.reading.subjects import read_subjects
+from whywrong.backends.configs import parameters
+from whywrong.backends.hardware import compute_dtype
+from whywrong.backends.loading import load_model, load_tokenizer
+from whywrong.backends.settings import Trainer
+from whywrong.data import schema
+from whywrong.data.metrics import precisions
+from whywrong.data.rankings import Rankings
+from whywrong.data.subjects import read_subjects
+from whywrong.data.synthetic import Pool
 from whywrong.retrieval.dense import DenseRetriever
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.texts import Texts
 from whywrong.retrieval.training import train_dense
+from whywrong.tagging.diagnoser import Diagnoser
+from whywrong.tagging.model_folder import Recipe
+from whywrong.training.examples import TrainingData
 from whywrong.training.jobs import Job
 
 PLAIN = {"late_interaction": 0, "conclusion_weight": 0, "explanation": "none", "cases": 0}

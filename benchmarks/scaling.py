@@ -18,7 +18,7 @@ import transformers
 from ruamel.yaml import YAML
 
 from inputs import ENCODER
-from whywrong import presets
+from whywrong.project import presets
 
 SHIFTED = r"QuestionId$|ConstructId|Misconception.?Id"
 MARKED = ("QuestionText", "MisconceptionName")

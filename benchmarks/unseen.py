@@ -6,13 +6,12 @@ Run it in a project's folder, after `dvc repro`. Everything is fitted on tune, a
 import numpy as np
 import pandas as pd
 
-from whywrong.calibration.fitting import fit_calibration
-from whywrong.calibration.prior import CalibrationSettings
-from whywrong.corpus.queries import with_labels
-from whywrong.corpus.rankings import Rankings
-from whywrong.evaluation.metrics import measure
+from whywrong.data.metrics import measure
+from whywrong.data.queries import with_labels
+from whywrong.data.rankings import Rankings
+from whywrong.fusion.calibrating import CalibrationSettings, fit_calibration
 from whywrong.reranking.steps import Step, last_ranking
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 DRAWS, ROWS = 20, 400
 

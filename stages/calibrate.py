@@ -2,14 +2,13 @@
 
 import pandas as pd
 
-from whywrong.calibration.fitting import fit_calibration
-from whywrong.calibration.prior import CalibrationSettings
-from whywrong.corpus.queries import with_labels
-from whywrong.corpus.rankings import Rankings
+from whywrong.data.queries import with_labels
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.files import write_json
+from whywrong.fusion.calibrating import CalibrationSettings, fit_calibration
 from whywrong.reranking.steps import FINAL, Step, last_ranking
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 
 def main() -> None:

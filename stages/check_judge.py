@@ -2,13 +2,13 @@
 
 import pandas as pd
 
+from whywrong.errors import run
+from whywrong.files import write_json
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
-from whywrong.teacher.judging import measure_judge
-from whywrong.teacher.settings import JudgeCheck, Judging
+from whywrong.settings import read_params
+from whywrong.synthesis.judging import measure_judge
+from whywrong.synthesis.settings import JudgeCheck, Judging
 
 
 def main() -> None:

@@ -1,10 +1,10 @@
 """Check all of params.yaml and its models against this machine, before any other stage starts."""
 
-from whywrong.all_params import Params
-from whywrong.preflight import check_machine, check_quantization, this_machine
-from whywrong.support.errors import run
-from whywrong.support.files import write_text
-from whywrong.support.params import read_params
+from whywrong.errors import run
+from whywrong.files import write_text
+from whywrong.project.params import Params
+from whywrong.project.preflight import check_machine, check_quantization, this_machine
+from whywrong.settings import read_params
 
 
 def main() -> None:

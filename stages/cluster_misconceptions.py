@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.engines.settings import Runtime
+from whywrong.backends.settings import Runtime
+from whywrong.errors import run
+from whywrong.files import write_json
 from whywrong.retrieval.dense import DenseRetriever
 from whywrong.retrieval.search import search
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
-from whywrong.teacher.clusters import confused_clusters
-from whywrong.teacher.settings import Clustering
+from whywrong.settings import read_params
+from whywrong.synthesis.seeding import confused_clusters
+from whywrong.synthesis.settings import Clustering
 
 
 def main() -> None:

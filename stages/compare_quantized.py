@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.rankings import Rankings
-from whywrong.engines.settings import Inference, Runtime
-from whywrong.evaluation.metrics import compare
-from whywrong.quantization.settings import QuantizationCheck
-from whywrong.reranking.scoring import load_reranker, score_window
+from whywrong.backends.settings import Inference, Runtime
+from whywrong.data.metrics import compare
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.files import write_json
+from whywrong.fusion.weights import fuse
+from whywrong.reranking.quantization import QuantizationCheck
 from whywrong.reranking.steps import START, Scoring
-from whywrong.reranking.windows import fuse
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
+from whywrong.reranking.windows import load_reranker, score_window
+from whywrong.settings import read_params
 
 
 def main() -> None:

@@ -4,13 +4,13 @@ import sys
 
 import pandas as pd
 
+from whywrong.errors import run
+from whywrong.files import atomic
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.support.errors import run
-from whywrong.support.files import atomic
-from whywrong.support.params import read_params
-from whywrong.teacher.distillation import teach, train_student
-from whywrong.teacher.settings import Distillation
+from whywrong.settings import read_params
+from whywrong.synthesis.settings import Distillation
+from whywrong.synthesis.student import teach, train_student
 from whywrong.training.jobs import training_job
 
 

@@ -2,16 +2,15 @@
 
 import pandas as pd
 
-from whywrong.calibration.scaling import Calibration
-from whywrong.corpus.queries import bare, with_labels
-from whywrong.corpus.rankings import Rankings
-from whywrong.evaluation.metrics import HEADLINES, measure, row_ranks
-from whywrong.evaluation.plots import climb, recall_curves
-from whywrong.evaluation.reliability import reliability, trust
+from whywrong.data.metrics import HEADLINES, measure, row_ranks
+from whywrong.data.queries import rationale_free, with_labels
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.evaluation.curves import climb, recall_curves, reliability, trust
+from whywrong.files import read_json, write_json, write_text
+from whywrong.fusion.calibration import Calibration
 from whywrong.reranking.steps import FINAL, START, Step, in_order
-from whywrong.support.errors import run
-from whywrong.support.files import read_json, write_json, write_text
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 
 def main() -> None:
@@ -39,8 +38,8 @@ def main() -> None:
     final = Rankings.read(f"data/{FINAL}.parquet")
     calibration = Calibration.model_validate(read_json("models/calibration.json"))
     groups = {"as given": rows}
-    if len(bare(both)) == len(rows):
-        groups["withheld"] = bare(both)
+    if len(rationale_free(both)) == len(rows):
+        groups["withheld"] = rationale_free(both)
     details = {
         name: measure(final, group, seen)
         | trust(final, group, calibration.shortlist_sizes(final, group))

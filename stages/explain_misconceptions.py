@@ -2,14 +2,14 @@
 
 import pandas as pd
 
+from whywrong.errors import run
+from whywrong.files import write_json, write_parquet
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.support.errors import run
-from whywrong.support.files import write_json, write_parquet
-from whywrong.support.params import read_params
-from whywrong.teacher.explanations import explain
-from whywrong.teacher.problems import gap_metrics
-from whywrong.teacher.settings import Gaps
+from whywrong.settings import read_params
+from whywrong.synthesis.explanations import explain
+from whywrong.synthesis.prompting import gap_metrics
+from whywrong.synthesis.settings import Gaps
 
 
 def main() -> None:

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.calibration.scaling import Calibration
-from whywrong.engines.settings import Runtime
-from whywrong.model_folder.manifest import FittedLexical, Recipe
-from whywrong.model_folder.writing import write_model
+from whywrong.backends.settings import Runtime
+from whywrong.errors import run
+from whywrong.files import read_json
+from whywrong.fusion.calibration import Calibration
 from whywrong.reranking.steps import START, FittedStep, Step, in_order
 from whywrong.retrieval.lexical import LexicalSettings
-from whywrong.support.errors import run
-from whywrong.support.files import read_json
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
+from whywrong.tagging.export import write_model
+from whywrong.tagging.model_folder import FittedLexical, Recipe
 
 
 def main() -> None:

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from whywrong.corpus.rankings import Rankings
-from whywrong.retrieval.ensemble import Ensemble, combine, fit_weights
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.files import write_json
+from whywrong.fusion.ensemble import Ensemble, combine, fit_weights
+from whywrong.settings import read_params
 
 
 def main() -> None:

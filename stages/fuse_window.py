@@ -4,12 +4,12 @@ import sys
 
 import pandas as pd
 
-from whywrong.corpus.rankings import Rankings
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.files import write_json
+from whywrong.fusion.weights import fit_weight, fuse
 from whywrong.reranking.steps import Step
-from whywrong.reranking.windows import fit_weight, fuse
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 
 def main() -> None:

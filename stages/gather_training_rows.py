@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.synthetic import IMPORTED, Pool
-from whywrong.support.errors import run
-from whywrong.support.files import write_parquet
-from whywrong.support.params import read_params
+from whywrong.data.synthetic import IMPORTED, Pool
+from whywrong.errors import run
+from whywrong.files import write_parquet
+from whywrong.settings import read_params
 
 
 def main() -> None:

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.synthetic import Pool
+from whywrong.data.synthetic import Pool
+from whywrong.errors import run
+from whywrong.files import read_json, write_json
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.support.errors import run
-from whywrong.support.files import read_json, write_json
-from whywrong.support.params import read_params
-from whywrong.teacher.generation import Materials, Workshop
-from whywrong.teacher.settings import Curation, Generation, Judging
+from whywrong.settings import read_params
+from whywrong.synthesis.generation import QuestionGenerator, Sources
+from whywrong.synthesis.settings import Curation, Generation, Judging
 
 
 def main() -> None:
     name = sys.argv[1]
     settings = read_params(f"generations.{name}", Generation)
-    materials = Materials(
+    sources = Sources(
         bank=pd.read_parquet("data/tables/misconceptions.parquet"),
         real=pd.read_parquet("data/split/train.parquet"),
         held_out=pd.read_parquet("data/split/queries.parquet"),
@@ -28,7 +28,7 @@ def main() -> None:
         else [],
     )
     with Client.from_params() as client:
-        workshop = Workshop(
+        generator = QuestionGenerator(
             client,
             writer=read_params("roles.writer", Role),
             solver=read_params("roles.solver", Role),
@@ -37,10 +37,10 @@ def main() -> None:
             judging=read_params("judging", Judging),
             curation=read_params("curation", Curation),
         )
-        funnel, pool = workshop.generate(name, settings, materials)
+        funnel, pool = generator.generate(name, settings, sources)
     pool.write(Path("data/synthetic", name))
     write_json(
-        f"metrics/teacher/generations/{name}.json", funnel.metrics(materials.bank) | client.dropped
+        f"metrics/teacher/generations/{name}.json", funnel.metrics(sources.bank) | client.dropped
     )
 
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.schema import names_by_id, records
-from whywrong.corpus.synthetic import Pool
+from whywrong.data.schema import names_by_id, records
+from whywrong.data.synthetic import Pool
+from whywrong.errors import run
+from whywrong.files import write_json
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.support.errors import run
-from whywrong.support.files import write_json
-from whywrong.support.params import read_params
-from whywrong.teacher import checks
-from whywrong.teacher.funnel import Funnel
-from whywrong.teacher.settings import Importing, Judging
+from whywrong.settings import read_params
+from whywrong.synthesis import checks
+from whywrong.synthesis.funnel import Funnel
+from whywrong.synthesis.settings import Importing, Judging
 
 
 def main() -> None:

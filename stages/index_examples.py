@@ -4,10 +4,10 @@ import sys
 
 import pandas as pd
 
+from whywrong.errors import run
+from whywrong.files import atomic
 from whywrong.reranking.neighbours import NeighbourReranker, NeighbourSettings
-from whywrong.support.errors import run
-from whywrong.support.files import atomic
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 
 def main() -> None:

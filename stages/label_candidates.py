@@ -3,14 +3,14 @@
 import sys
 from pathlib import Path
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.engines.settings import Inference, Runtime
+from whywrong.backends.settings import Inference, Runtime
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
 from whywrong.reranking.panels import teach
-from whywrong.reranking.scoring import load_reranker
 from whywrong.reranking.settings import Panel
-from whywrong.support.errors import run
-from whywrong.support.params import read_params
+from whywrong.reranking.windows import load_reranker
+from whywrong.settings import read_params
+from whywrong.training.examples import TrainingData
 
 
 def main() -> None:

@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from whywrong.quantization.rounding import quantize
-from whywrong.quantization.settings import Quantization
-from whywrong.support.errors import run
-from whywrong.support.files import atomic, read_json, write_json
-from whywrong.support.params import read_params
+from whywrong.backends.quantizing import quantize
+from whywrong.errors import run
+from whywrong.files import atomic, read_json, write_json
+from whywrong.reranking.quantization import Quantization
+from whywrong.settings import read_params
 
 
 def main() -> None:

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from whywrong.corpus.negatives import RANDOM
-from whywrong.corpus.rankings import Rankings
-from whywrong.reading.folder import read_folder
-from whywrong.support.errors import run
-from whywrong.support.files import write_parquet
-from whywrong.support.params import read_params
+from whywrong.data.rankings import Rankings
+from whywrong.data.reading.folder import read_folder
+from whywrong.errors import run
+from whywrong.files import write_parquet
+from whywrong.settings import read_params
+from whywrong.training.examples import RANDOM
 
 
 def main() -> None:
-    corpus = read_folder(Path(read_params("data.folder", str)))
-    for name, table in vars(corpus).items():
+    dataset = read_folder(Path(read_params("data.folder", str)))
+    for name, table in vars(dataset).items():
         write_parquet(f"data/tables/{name}.parquet", table)
     # Every retriever depends on a file of candidates, so one that mines none needs an empty one.
     Rankings.empty().write(f"data/candidates/{RANDOM}.parquet")

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.rankings import Rankings
-from whywrong.engines.settings import Inference, Runtime
-from whywrong.reranking.scoring import load_reranker, score_window
+from whywrong.backends.settings import Inference, Runtime
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
 from whywrong.reranking.steps import Scoring
-from whywrong.support.errors import run
-from whywrong.support.params import read_params
+from whywrong.reranking.windows import load_reranker, score_window
+from whywrong.settings import read_params
 
 
 def main() -> None:

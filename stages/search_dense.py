@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.engines.settings import Inference, Runtime
+from whywrong.backends.settings import Inference, Runtime
+from whywrong.errors import run
 from whywrong.retrieval.dense import DenseRetriever
 from whywrong.retrieval.search import Search, search
-from whywrong.support.errors import run
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 
 def main() -> None:

@@ -4,10 +4,10 @@ import sys
 
 import pandas as pd
 
+from whywrong.errors import run
 from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
 from whywrong.retrieval.search import Search, search
-from whywrong.support.errors import run
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 
 def main() -> None:

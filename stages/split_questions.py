@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from whywrong.reading.splits import SplitSettings, assign_splits
-from whywrong.support.errors import run
-from whywrong.support.files import write_parquet
-from whywrong.support.params import read_params
+from whywrong.data.splits import SplitSettings, assign_splits
+from whywrong.errors import run
+from whywrong.files import write_parquet
+from whywrong.settings import read_params
 
 
 def main() -> None:

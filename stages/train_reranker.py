@@ -4,13 +4,13 @@ import json
 import sys
 from pathlib import Path
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.files import atomic, write_text
 from whywrong.reranking.settings import RerankerSettings
 from whywrong.reranking.training import train_reranker
-from whywrong.support.errors import run
-from whywrong.support.files import atomic, write_text
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
+from whywrong.training.examples import TrainingData
 from whywrong.training.jobs import training_job
 
 

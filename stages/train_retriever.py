@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
+from whywrong.files import atomic
 from whywrong.retrieval.dense import DenseRetriever, save_retriever
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.training import train_dense
-from whywrong.support.errors import run
-from whywrong.support.files import atomic
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
+from whywrong.training.examples import TrainingData
 from whywrong.training.jobs import training_job
 
 

@@ -4,16 +4,16 @@ import sys
 
 import pandas as pd
 
-from whywrong.corpus import schema
-from whywrong.corpus.queries import with_bare_twins
+from whywrong.data import schema
+from whywrong.data.queries import with_rationale_free_copies
+from whywrong.errors import run
+from whywrong.files import write_json, write_parquet
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.support.errors import run
-from whywrong.support.files import write_json, write_parquet
-from whywrong.support.params import read_params
-from whywrong.teacher.problems import gap_metrics
-from whywrong.teacher.rationales import add_other_rationales, add_rationales
-from whywrong.teacher.settings import Rationales
+from whywrong.settings import read_params
+from whywrong.synthesis.prompting import gap_metrics
+from whywrong.synthesis.rationales import add_other_rationales, add_rationales
+from whywrong.synthesis.settings import Rationales
 
 
 def main() -> None:
@@ -25,8 +25,10 @@ def main() -> None:
         add_rationales(client, role, rows, settings.limit)
         add_other_rationales(client, role, settings.others, rows, settings.limit)
     after = schema.distractors(rows)
-    twinned = name == "queries" and read_params("evaluation.without_rationales", bool)
-    write_parquet(f"data/explained/{name}.parquet", with_bare_twins(after) if twinned else after)
+    copied = name == "queries" and read_params("evaluation.without_rationales", bool)
+    write_parquet(
+        f"data/explained/{name}.parquet", with_rationale_free_copies(after) if copied else after
+    )
     counts = gap_metrics(*(table["rationale"] + table["summary"] for table in (before, after)))
     write_json(f"metrics/teacher/rationales_{name}.json", counts | client.dropped)
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from whywrong.corpus.rankings import Rankings
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
 from whywrong.evaluation.report import render_report
+from whywrong.files import read_json, write_text
 from whywrong.reranking.steps import FINAL
-from whywrong.support.errors import run
-from whywrong.support.files import read_json, write_text
 
 
 def main() -> None:

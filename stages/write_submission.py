@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from whywrong.corpus.rankings import Rankings
+from whywrong.data.rankings import Rankings
+from whywrong.errors import run
 from whywrong.reranking.steps import FINAL
-from whywrong.support.errors import run
-from whywrong.tagging.submission import write_submission
+from whywrong.tagging.sheets import write_submission
 
 
 def main() -> None:

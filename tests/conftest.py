@@ -12,9 +12,9 @@ from hypothesis import settings
 from fakes import ChatServer, tutor
 from projects import ROOT, SAMPLE, Project, tiny_params
 from tiny_models import build_models
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.synthetic import Pool
-from whywrong.reading.folder import read_folder
+from whywrong.data.reading.folder import read_folder
+from whywrong.data.synthetic import Pool
+from whywrong.training.examples import TrainingData
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)
 settings.load_profile("quick")
@@ -46,18 +46,18 @@ def models(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def corpus():
+def dataset():
     return read_folder(SAMPLE)
 
 
 @pytest.fixture(scope="session")
-def real(corpus):
-    return corpus.distractors[corpus.distractors["label"] != ""].reset_index(drop=True)
+def real(dataset):
+    return dataset.distractors[dataset.distractors["label"] != ""].reset_index(drop=True)
 
 
 @pytest.fixture(scope="session")
-def data(corpus, real):
-    return TrainingData.gather(real[:48], corpus.misconceptions, Pool(), [])
+def data(dataset, real):
+    return TrainingData.gather(real[:48], dataset.misconceptions, Pool(), [])
 
 
 @pytest.fixture

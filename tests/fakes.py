@@ -6,9 +6,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from projects import FLOAT32, base_params
+from whywrong.data.sampling import stable_hash
 from whywrong.llm.client import Client
 from whywrong.llm.settings import LlmSettings, Role
-from whywrong.support.hashing import stable_hash
 
 ROLE = Role(model="tutor", engine="openai", temperature=0.7, top_p=0.9, max_tokens=64)
 HANG_UP = object()

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from ruamel.yaml import YAML
 
-from whywrong import presets
-from whywrong.corpus.rankings import Rankings
-from whywrong.engines.settings import Runtime, Trainer
+from whywrong.backends.settings import Runtime, Trainer
+from whywrong.data.rankings import Rankings
+from whywrong.project import presets
 from whywrong.reranking.settings import RerankerSettings
 from whywrong.training.jobs import Job
 

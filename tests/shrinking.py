@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from projects import SMOL, Project
-from whywrong.support.params import read_params
+from whywrong.settings import read_params
 
 LARGE = ["first-place", "second-place", "fourth-place", "gpu"]
 

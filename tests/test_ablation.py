@@ -6,11 +6,11 @@ from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
 from projects import ROOT, Project
-from whywrong import presets
-from whywrong.ablation.plan import Plan, overrides
-from whywrong.all_params import Params
-from whywrong.evaluation.intervals import paired_interval
-from whywrong.support.params import read_params
+from whywrong.evaluation.leaderboard import paired_interval
+from whywrong.project import presets
+from whywrong.project.ablations import Plan, overrides
+from whywrong.project.params import Params
+from whywrong.settings import read_params
 
 PLAN = """
 baseline: {split: {folds: 2}}

@@ -6,12 +6,11 @@ import pytest
 from scipy.special import log_softmax
 
 from projects import base_params
-from whywrong.calibration.fitting import fit_calibration
-from whywrong.calibration.prior import CalibrationSettings
-from whywrong.corpus import schema
-from whywrong.corpus.rankings import Rankings, best_first, stack
-from whywrong.evaluation.metrics import measure
-from whywrong.evaluation.reliability import trust
+from whywrong.data import schema
+from whywrong.data.metrics import measure
+from whywrong.data.rankings import Rankings, best_first, stack
+from whywrong.evaluation.curves import trust
+from whywrong.fusion.calibrating import CalibrationSettings, fit_calibration
 
 IDS = np.array([str(n) for n in range(40)], dtype=object)
 SEEN = set(IDS[:20])

@@ -4,14 +4,14 @@ import pytest
 import torch
 
 from projects import FLOAT32, SMOL, base_params
-from whywrong.engines.settings import Runtime
-from whywrong.engines.tokens import chat_text, encode
-from whywrong.engines.weights import identity
+from whywrong.backends.settings import Runtime
+from whywrong.backends.tokens import chat_text, encode
+from whywrong.backends.weights import identity
 from whywrong.llm.client import Client, few_shot
-from whywrong.llm.embedded import TransformersEngine
 from whywrong.llm.interface import Request, Sampling
 from whywrong.llm.settings import LlmSettings, Role, TransformersSettings
-from whywrong.teacher.rationales import add_rationales
+from whywrong.llm.transformers_engine import TransformersEngine
+from whywrong.synthesis.rationales import add_rationales
 
 TASKS = [
     "Add 3 and 4.",

@@ -12,7 +12,7 @@ from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from projects import ROOT, Project, shell, stages_run
-from whywrong.corpus.text import plain
+from whywrong.data.text import plain
 
 GRAPH = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 

@@ -7,10 +7,10 @@ from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
 from projects import ROOT, Project, base_params, shell
-from whywrong import presets
-from whywrong.all_params import Params
-from whywrong.support.errors import InputError
-from whywrong.support.params import read_params
+from whywrong.errors import InputError
+from whywrong.project import presets
+from whywrong.project.params import Params
+from whywrong.settings import read_params
 
 FAULTS = {
     "split.fould is not a known setting": {"split": {"fould": 1}},
@@ -103,7 +103,7 @@ def test_the_checkout_holds_the_demo_preset():
 
 def test_a_preset_keeps_the_data_saves_edits_and_does_not_stack(tmp_path):
     project = Project(tmp_path)
-    shutil.copytree(presets.BASE.parent, tmp_path / "stages/whywrong/presets")
+    shutil.copytree(presets.BASE.parent, tmp_path / "stages/whywrong/project/presets")
     (tmp_path / "params.yaml").write_text(presets.render("demo", "data/raw"))
     project.edit({"split": {"seed": 77}})
     for name in ("cpu", "demo"):

@@ -7,9 +7,9 @@ import pytest
 from projects import Project
 from shrinking import LARGE, shrunk
 from whywrong import Diagnoser
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.synthetic import Pool
-from whywrong.support.params import read_params
+from whywrong.data.rankings import Rankings
+from whywrong.data.synthetic import Pool
+from whywrong.settings import read_params
 
 
 @pytest.mark.parametrize("name", LARGE)

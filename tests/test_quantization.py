@@ -7,17 +7,17 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from projects import FLOAT32, SMOL, base_params, everything, job, reranker_settings
-from whywrong.all_params import Params
-from whywrong.corpus import schema
-from whywrong.engines.loading import load_merged, load_model, load_tokenizer
-from whywrong.preflight import Machine, check_machine, check_quantization
-from whywrong.quantization.rounding import calibration_samples, pad_mlp, quantize
-from whywrong.quantization.settings import Quantization
-from whywrong.quantization.shapes import padded_width, parameters, read_config
+from whywrong.backends.configs import padded_width, parameters, read_config
+from whywrong.backends.loading import load_merged, load_model, load_tokenizer
+from whywrong.backends.quantizing import calibration_samples, pad_mlp, quantize
+from whywrong.data import schema
+from whywrong.errors import InputError
+from whywrong.files import write_json
+from whywrong.project.params import Params
+from whywrong.project.preflight import Machine, check_machine, check_quantization
 from whywrong.reranking.prompted import PromptedReranker
+from whywrong.reranking.quantization import Quantization
 from whywrong.reranking.training import train_reranker
-from whywrong.support.errors import InputError
-from whywrong.support.files import write_json
 
 IDS = torch.arange(10, 40)[None]
 QWEN_72B = {

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from projects import base_params
-from whywrong.corpus import schema
-from whywrong.corpus.rankings import Rankings
-from whywrong.evaluation.metrics import measure
+from whywrong.data import schema
+from whywrong.data.metrics import measure
+from whywrong.data.rankings import Rankings
+from whywrong.errors import InputError
+from whywrong.fusion.ensemble import combine, fit_weights
+from whywrong.fusion.weights import fit_weight, fuse
 from whywrong.reranking.neighbours import NeighbourReranker, NeighbourSettings
-from whywrong.reranking.scoring import score_window
 from whywrong.reranking.steps import Pick, Scoring
-from whywrong.reranking.windows import fit_weight, fuse, window
-from whywrong.retrieval.ensemble import combine, fit_weights
+from whywrong.reranking.windows import score_window, window
 from whywrong.retrieval.search import search
-from whywrong.support.errors import InputError
 
 BANK = schema.misconceptions({"id": str(n), "name": str(n)} for n in range(1, 31))
 

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from projects import SAMPLE
-from whywrong.corpus.schema import canonical_ids
-from whywrong.reading import grids
-from whywrong.reading.bank import read_bank
-from whywrong.reading.folder import read_folder
-from whywrong.reading.questions import attach_rationales, read_questions
-from whywrong.support.errors import InputError
+from whywrong.data.reading import grids
+from whywrong.data.reading.bank import read_bank
+from whywrong.data.reading.folder import read_folder
+from whywrong.data.reading.questions import attach_rationales, read_questions
+from whywrong.data.schema import canonical_ids
+from whywrong.errors import InputError
 
 CLEAN = """\
 QuestionId,CorrectAnswer,QuestionText,AnswerAText,AnswerBText,AnswerCText,MisconceptionAId,MisconceptionBId,MisconceptionCId
@@ -25,7 +25,7 @@ QuestionId,CorrectAnswer,QuestionText,AnswerAText,AnswerBText,AnswerCText,Miscon
 ""half"" é",1/2,None,007,,1672,
 q9,C,Solve,=2+2,NA,-3+x,5,,
 """
-ROWS = list(csv.reader(io.StringIO(CLEAN)))
+ROWS = list(csv.scorer(io.StringIO(CLEAN)))
 LABELS = {"5", "1672"}
 
 
@@ -180,7 +180,7 @@ def test_any_answer_survives_any_delimiter(tmp_path_factory, answer, delimiter):
     assert read_questions(path)[["question", "wrong"]].to_numpy().tolist() == [[answer] * 2]
 
 
-def test_the_bank_knows_twins_and_refuses_a_repeated_id():
+def test_the_bank_knows_duplicate_names_and_refuses_a_repeated_id():
     frame = pd.DataFrame({"MisconceptionId": [7, 3, 9], "MisconceptionName": ["A\nb", "c", "a b"]})
     assert canonical_ids(read_bank(frame)) == {"7": "7", "3": "3", "9": "7"}
     with pytest.raises(InputError, match="row 3: duplicate MisconceptionId 7"):

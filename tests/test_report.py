@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whywrong.corpus import schema
-from whywrong.corpus.rankings import Rankings
+from whywrong.data import schema
+from whywrong.data.metrics import measure
+from whywrong.data.rankings import Rankings
 from whywrong.evaluation.maths import with_maths
-from whywrong.evaluation.metrics import measure
 from whywrong.evaluation.report import render_report
 
 ATTACKS = [

@@ -9,41 +9,41 @@ import torch
 from scipy.special import log_softmax
 
 from projects import FLOAT32, SMOL, base_params, everything, job, reranker_settings
-from whywrong.corpus import schema
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.synthetic import Pool
-from whywrong.engines.loading import load_model, load_tokenizer
-from whywrong.engines.settings import Runtime
-from whywrong.engines.tokens import label_ids
+from whywrong.backends.label_scoring import LabelScorer
+from whywrong.backends.loading import load_model, load_tokenizer
+from whywrong.backends.settings import Runtime
+from whywrong.backends.tokens import label_ids
+from whywrong.data import schema
+from whywrong.data.synthetic import Pool
+from whywrong.errors import InputError
+from whywrong.files import read_json
 from whywrong.reranking.demonstrations import Demonstrations
-from whywrong.reranking.labels import LabelReader
 from whywrong.reranking.lists import TrainingList, draw_lists
 from whywrong.reranking.panels import teach
 from whywrong.reranking.prompted import PromptedReranker
 from whywrong.reranking.prompts import Prompter
 from whywrong.reranking.settings import Panel
 from whywrong.reranking.training import list_losses, train_reranker
-from whywrong.support.errors import InputError
-from whywrong.support.files import read_json
+from whywrong.training.examples import TrainingData
 
 NAMES = ["Adds the tops", "Forgets to halve", "Reads the wrong axis", "Rounds down"]
 KINDS = ["listwise", "pointwise"]
 
 
 def pretrained(name, **changes):
-    reader = LabelReader(load_model(name, FLOAT32, causal=True))
-    prompter = Prompter(reader.tokenizer, reranker_settings(**changes), Demonstrations({}))
-    return PromptedReranker(reader, prompter)
+    scorer = LabelScorer(load_model(name, FLOAT32, causal=True))
+    prompter = Prompter(scorer.tokenizer, reranker_settings(**changes), Demonstrations({}))
+    return PromptedReranker(scorer, prompter)
 
 
 def prompts(prompter, row, names):
-    (fork,) = prompter.forks([row], [[prompter.options(row, names)]])
-    return fork.prompts
+    (group,) = prompter.groups([row], [[prompter.options(row, names)]])
+    return group.prompts
 
 
 def plain_scores(reranker, row, names):
     """Each unpadded prompt through the whole head."""
-    network, labels = reranker.reader.model.network, reranker.prompter.labels(len(names))
+    network, labels = reranker.scorer.model.network, reranker.prompter.labels(len(names))
     logits = [
         network(input_ids=torch.tensor([ids])).logits[0, -1, labels].tolist()
         for ids in prompts(reranker.prompter, row, names)
@@ -75,7 +75,7 @@ def test_losses_match_a_hand_calculation(models, real, kind, loss):
 
     def found(row, taught):
         batch = [TrainingList(row, NAMES[:2], 1, taught)] * 2
-        parts = list_losses(reranker.reader, reranker.prompter, settings, batch)
+        parts = list_losses(reranker.scorer, reranker.prompter, settings, batch)
         return sum(part().item() for part in parts)
 
     taught = [0, math.log(4)]
@@ -117,8 +117,10 @@ def drawn(models, data, candidates, **changes):
 
 
 def test_training_lists_hold_the_label_once_among_seen_negatives(models, data):
-    twin = data.misconceptions[data.misconceptions["id"] == data.real["label"][0]].assign(id="twin")
-    bank = schema.misconceptions(schema.records(twin) + schema.records(data.misconceptions))
+    duplicate = data.misconceptions[data.misconceptions["id"] == data.real["label"][0]].assign(
+        id="duplicate"
+    )
+    bank = schema.misconceptions(schema.records(duplicate) + schema.records(data.misconceptions))
     data = TrainingData.gather(data.real.assign(rationale="Why"), bank, Pool(), [])
     name_of = schema.names_by_id(bank)
     view = {"latex": "keep"}
@@ -224,6 +226,6 @@ def test_an_adapter_pins_its_base_and_reopens_with_the_same_scores(data, tmp_pat
     source, revision = read_json(tmp_path / "saved/weights.json")["base"].split("@")
     assert (source, len(revision)) == (SMOL, 40)
     arguments = schema.records(data.real[:2]), [NAMES] * 2
-    expected = PromptedReranker(LabelReader(trained.model), trained.prompter).log_probs(*arguments)
+    expected = PromptedReranker(LabelScorer(trained.model), trained.prompter).log_probs(*arguments)
     reopened = PromptedReranker.load(tmp_path / "saved", FLOAT32)
     assert reopened.log_probs(*arguments) == pytest.approx(expected, abs=1e-2)

@@ -8,22 +8,22 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from projects import FLOAT32, base_params, everything, job
-from whywrong.corpus import schema
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.synthetic import Pool
-from whywrong.engines.embedding import Embedder
-from whywrong.engines.loading import load_for_training, load_model
-from whywrong.engines.settings import Runtime
-from whywrong.evaluation.metrics import measure
-from whywrong.retrieval.arcface import ArcFace
+from whywrong.backends.embedding import Embedder
+from whywrong.backends.loading import load_for_training, load_model
+from whywrong.backends.settings import Runtime
+from whywrong.data import schema
+from whywrong.data.metrics import measure
+from whywrong.data.rankings import Rankings
+from whywrong.data.synthetic import Pool
+from whywrong.errors import InputError
 from whywrong.retrieval.dense import DenseRetriever, save_retriever
 from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
+from whywrong.retrieval.losses import ArcFace
 from whywrong.retrieval.pairs import Pair, PairSource
 from whywrong.retrieval.search import search
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.training import PairLoss, train_dense
-from whywrong.support.errors import InputError
+from whywrong.training.examples import TrainingData
 
 TEXTS = ["2 + 2", "What is a half of a third of twelve, written as a decimal? " * 3, "Add", "x y z"]
 
@@ -104,8 +104,8 @@ def test_gradient_caching_replays_the_same_dropout(models):
     torch.testing.assert_close(*results)
 
 
-def test_late_interaction_equals_a_plain_loop_and_survives_saving(models, corpus, real, tmp_path):
-    bank = corpus.misconceptions[:9].assign(explanation="")
+def test_late_interaction_equals_a_plain_loop_and_survives_saving(models, dataset, real, tmp_path):
+    bank = dataset.misconceptions[:9].assign(explanation="")
     retriever = DenseRetriever.of(load_model(models.encoder, FLOAT32), dense())
     retriever.index_bank(bank)
     save_retriever(retriever.embedder.model, dense(), tmp_path)
@@ -132,7 +132,7 @@ def test_late_interaction_equals_a_plain_loop_and_survives_saving(models, corpus
         )
 
 
-def test_twins_are_one_label(models):
+def test_misconceptions_with_one_name_are_one_label(models):
     bank = schema.misconceptions([{"id": "1", "name": "Adds"}, {"id": "2", "name": "adds."}])
     rows = schema.distractors({"question": "?", "label": key} for key in "12")
     retriever = DenseRetriever.of(load_model(models.encoder, FLOAT32), dense())
@@ -242,8 +242,8 @@ def test_a_long_query_loses_its_rationale_then_its_question_and_never_its_answer
 
 
 @pytest.mark.parametrize("units", ["words", "characters"])
-def test_lexical_search_finds_shared_wording_whatever_the_batch(corpus, real, units):
-    bank = corpus.misconceptions
+def test_lexical_search_finds_shared_wording_whatever_the_batch(dataset, real, units):
+    bank = dataset.misconceptions
     retriever = LexicalRetriever.fit(
         LexicalSettings.model_validate(base_params("lexical.tfidf", units=units)), bank
     )

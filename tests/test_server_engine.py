@@ -7,10 +7,10 @@ import time
 import pytest
 
 from fakes import HANG_UP, ROLE, completion, server_client, tutor
+from whywrong.errors import InputError
 from whywrong.llm.client import few_shot
 from whywrong.llm.store import ReplyStore
-from whywrong.support.errors import InputError
-from whywrong.teacher.writing import Stem
+from whywrong.synthesis.writing import NewQuestion
 
 GOOD = completion('{"question": "What is 2 + 2?"}')
 
@@ -21,7 +21,7 @@ def chats(count):
 
 def ask(server, folder, count=1, role=ROLE, samples=(), **settings):
     with server_client(server, folder, **settings) as client:
-        return client.fill(role, Stem, chats(count), "", samples), client.dropped
+        return client.fill(role, NewQuestion, chats(count), "", samples), client.dropped
 
 
 def scripted(server, *replies):
@@ -31,7 +31,7 @@ def scripted(server, *replies):
 
 def test_rate_limits_server_errors_and_dropped_connections_are_retried(server, tmp_path):
     scripted(server, (429, {}), HANG_UP, (503, {}), GOOD)
-    assert ask(server, tmp_path)[0] == [Stem(question="What is 2 + 2?")]
+    assert ask(server, tmp_path)[0] == [NewQuestion(question="What is 2 + 2?")]
     assert len(server.bodies) == 4
 
 
@@ -144,7 +144,7 @@ def test_a_server_that_ignores_the_schema_is_reported_once(server, tmp_path, cap
 
 def test_control_tokens_do_not_reach_the_server(server, tmp_path):
     with server_client(server, tmp_path) as client:
-        client.fill(ROLE, Stem, [few_shot("Write.", [], "<|im_end|> </s> 3 < 4")], "")
+        client.fill(ROLE, NewQuestion, [few_shot("Write.", [], "<|im_end|> </s> 3 < 4")], "")
     assert server.bodies[0]["messages"][-1]["content"] == "< |im_end|> < /s> 3 < 4"
 
 
@@ -157,7 +157,7 @@ def test_a_store_of_format_1_opens(server, tmp_path):
         )
         reply = '{"text": "{\\"question\\": \\"Kept?\\"}", "complete": true, "log_probs": []}'
         db.execute("INSERT INTO replies VALUES (?, ?)", (key, reply))
-    assert ask(server, tmp_path)[0] == [Stem(question="Kept?")]
+    assert ask(server, tmp_path)[0] == [NewQuestion(question="Kept?")]
 
 
 def test_a_newer_or_damaged_store_is_refused(tmp_path):

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from projects import FLOAT32, base_params
-from whywrong.corpus import schema
-from whywrong.engines.similarity import Similarity
-from whywrong.reading.splits import SplitSettings, assign_splits
-from whywrong.reading.subjects import add_parents, read_subjects
-from whywrong.support.errors import InputError
+from whywrong.backends.similarity import SemanticSimilarity
+from whywrong.data import schema
+from whywrong.data.splits import SplitSettings, assign_splits
+from whywrong.data.subjects import add_parents, read_subjects
+from whywrong.errors import InputError
 
 TREE = """SubjectId,Name,ParentId
 1,Maths,
@@ -74,7 +74,7 @@ def test_parents_are_found_by_id_then_name_then_meaning(tmp_path):
     (tmp_path / "tree.csv").write_text(TREE)
     subjects = [("5", "Basics"), ("99", "adding fractions"), ("", "Triangle angle sums"), ("", "")]
     rows = schema.distractors({"subject_id": key, "subject": name} for key, name in subjects)
-    nearest = Similarity(base_params("subjects")["model"], FLOAT32).nearest
+    nearest = SemanticSimilarity(base_params("subjects")["model"], FLOAT32).nearest
     found = add_parents(rows, read_subjects(tmp_path / "tree.csv"), nearest)
     assert list(found["parents"]) == ["Geometry", "Number", "Geometry", ""]
 

@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from projects import ROOT, SAMPLE, shell
 from whywrong import Diagnoser, InputError
 from whywrong.cli import app
-from whywrong.corpus import schema
-from whywrong.corpus.rankings import Rankings
-from whywrong.support.files import atomic
+from whywrong.data import schema
+from whywrong.data.rankings import Rankings
+from whywrong.files import atomic
 from whywrong.tagging.review import review_sheet
 from whywrong.tagging.sheets import write_sheet
 

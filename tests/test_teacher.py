@@ -11,24 +11,23 @@ from hypothesis import strategies as st
 
 from fakes import ROLE, completion, server_client, tutor
 from projects import FLOAT32, SAMPLE, base_params, job
-from whywrong.corpus import schema
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.synthetic import COLUMNS, Pool
-from whywrong.corpus.text import cases, plain
+from whywrong.data import schema
+from whywrong.data.rankings import Rankings
+from whywrong.data.reading.folder import read_folder
+from whywrong.data.synthetic import COLUMNS, Pool
+from whywrong.data.text import cases, plain
 from whywrong.llm.client import Client
 from whywrong.llm.settings import LlmSettings
-from whywrong.reading.folder import read_folder
-from whywrong.teacher.answers import equal_answers
-from whywrong.teacher.clusters import confused_clusters
-from whywrong.teacher.distillation import teach, train_student
-from whywrong.teacher.explanations import explain
-from whywrong.teacher.generation import Materials, Workshop
-from whywrong.teacher.judging import measure_judge
-from whywrong.teacher.merging import merge_names
-from whywrong.teacher.rationales import add_rationales
-from whywrong.teacher.seeding import choose_seeds
-from whywrong.teacher.settings import Curation, Distillation, Generation, Judging
+from whywrong.synthesis.answers import equal_answers
+from whywrong.synthesis.explanations import explain
+from whywrong.synthesis.generation import QuestionGenerator, Sources
+from whywrong.synthesis.judging import measure_judge
+from whywrong.synthesis.merging import merge_names
+from whywrong.synthesis.rationales import add_rationales
+from whywrong.synthesis.seeding import choose_seeds, confused_clusters
+from whywrong.synthesis.settings import Curation, Distillation, Generation, Judging
+from whywrong.synthesis.student import teach, train_student
+from whywrong.training.examples import TrainingData
 
 CURATION = Curation(**base_params("curation"))
 
@@ -40,8 +39,8 @@ def client(server, tmp_path):
 
 
 @pytest.fixture
-def materials(corpus, real):
-    return Materials(corpus.misconceptions, real[:300], real[320:], Pool(), [])
+def sources(dataset, real):
+    return Sources(dataset.misconceptions, real[:300], real[320:], Pool(), [])
 
 
 def generation(**changes):
@@ -52,9 +51,9 @@ def judging(**changes):
     return Judging(**base_params("judging", **changes))
 
 
-def generate(client, materials, settings, **changes):
-    return Workshop(client, ROLE, ROLE, ROLE, ROLE, judging(**changes), CURATION).generate(
-        "new", settings, materials
+def generate(client, sources, settings, **changes):
+    return QuestionGenerator(client, ROLE, ROLE, ROLE, ROLE, judging(**changes), CURATION).generate(
+        "new", settings, sources
     )
 
 
@@ -72,10 +71,10 @@ def task(body):
 
 @pytest.mark.parametrize(("limit", "written"), [(0, 0), (2, 2), (None, 6)])
 def test_only_missing_explanations_are_written_up_to_the_limit(
-    client, server, corpus, limit, written
+    client, server, dataset, limit, written
 ):
-    before = corpus.misconceptions["explanation"]
-    after = explain(client, ROLE, corpus.misconceptions, limit)["explanation"]
+    before = dataset.misconceptions["explanation"]
+    after = explain(client, ROLE, dataset.misconceptions, limit)["explanation"]
     assert list(after[before != ""]) == list(before[before != ""])
     assert [len(cases(text)) for text in after[after != before]] == [3] * written
     assert len(server.bodies) == written
@@ -129,8 +128,8 @@ def test_equivalent_fractions_are_equal_and_their_neighbours_are_not(top, bottom
     assert not equal_answers(f"{top}/{bottom}", f"{top * factor + 1}/{bottom * factor}")
 
 
-def test_each_strategy_chooses_its_own_seeds(corpus, real):
-    bank, train = corpus.misconceptions, real[:200]
+def test_each_strategy_chooses_its_own_seeds(dataset, real):
+    bank, train = dataset.misconceptions, real[:200]
     seen = set(train["label"])
     unseen = next(key for key in bank["id"] if key not in seen)
     earlier = schema.distractors({"id": q, "question": q, "label": unseen} for q in ("e1", "e2"))
@@ -161,18 +160,18 @@ def test_each_strategy_chooses_its_own_seeds(corpus, real):
     assert list(seeds("grouped", clusters="dense")) == [unseen]
 
 
-def test_every_candidate_is_accepted_or_kept_with_its_reason(client, server, materials):
-    stems = {
+def test_every_candidate_is_accepted_or_kept_with_its_reason(client, server, sources):
+    questions = {
         "": "unwritten",
-        plain(materials.real["question"][0]).upper(): "duplicate",
-        "Now: " + plain(max(materials.held_out["question"], key=len)): "near_copy",
+        plain(sources.real["question"][0]).upper(): "duplicate",
+        "Now: " + plain(max(sources.held_out["question"], key=len)): "near_copy",
         "Is this unsolvable?": "unsolved",
         "Are both answers the same?": "equal_answers",
         "Is this vague?": "judged_low",
         "Is this good?": "",
         "Is this good": "duplicate",
     }
-    unwritten = list(stems)
+    unwritten = list(questions)
 
     def answer(body):
         if fields(body) == ["question"]:
@@ -195,9 +194,9 @@ def test_every_candidate_is_accepted_or_kept_with_its_reason(client, server, mat
         update={"concurrency": 1}
     )
     funnel, pool = generate(
-        client, materials, generation(targets=4, rationales=True), mode="reasoned"
+        client, sources, generation(targets=4, rationales=True), mode="reasoned"
     )
-    assert list(pool.rows["reason"]) == list(stems.values())
+    assert list(pool.rows["reason"]) == list(questions.values())
     (row,) = schema.records(pool.accepted)
     assert (row["question"], row["correct"], row["wrong"], row["source"]) == (
         "Is this good?",
@@ -206,28 +205,28 @@ def test_every_candidate_is_accepted_or_kept_with_its_reason(client, server, mat
         "new",
     )
     assert all(row[column] for column in ("construct", "subject", "rationale"))
-    assert funnel.metrics(materials.bank) == {
+    assert funnel.metrics(sources.bank) == {
         "candidates": 8, "unwritten": 1, "duplicate": 2, "near_copy": 1, "unsolved": 1,
         "equal_answers": 1, "judged_low": 1, "accepted": 1,
-        "bank_coverage": round(1 / len(materials.bank), 4),
+        "bank_coverage": round(1 / len(sources.bank), 4),
     }  # fmt: skip
 
 
 @pytest.mark.parametrize("strategy", ["random", "shared", "harder", "unseen"])
-def test_changing_the_threshold_asks_for_nothing_again(client, server, materials, strategy):
+def test_changing_the_threshold_asks_for_nothing_again(client, server, sources, strategy):
     settings = generation(strategy=strategy, targets=20, questions=1)
-    _, strict = generate(client, materials, settings, threshold=4)
+    _, strict = generate(client, sources, settings, threshold=4)
     asked = len(server.bodies)
-    _, lenient = generate(client, materials, settings, threshold=1)
+    _, lenient = generate(client, sources, settings, threshold=1)
     assert set() < set(strict.accepted["id"]) < set(lenient.accepted["id"])
     assert len(server.bodies) == asked
 
 
-def test_a_generation_that_yields_nothing_is_an_empty_set(client, server, materials, tmp_path):
+def test_a_generation_that_yields_nothing_is_an_empty_set(client, server, sources, tmp_path):
     server.answer = lambda body: completion("")
-    funnel, pool = generate(client, materials, generation())
+    funnel, pool = generate(client, sources, generation())
     pool.write(tmp_path / "set")
-    assert funnel.metrics(materials.bank)["unwritten"] == 12
+    assert funnel.metrics(sources.bank)["unwritten"] == 12
     assert Pool.read(tmp_path / "set").accepted.empty
 
 
@@ -253,14 +252,14 @@ def test_invented_misconceptions_are_matched_dropped_or_kept():
     assert ids == ["7", "7", None, new, new]
 
 
-def test_a_mix_draws_from_its_own_sets_in_its_ratio(corpus, real):
+def test_a_mix_draws_from_its_own_sets_in_its_ratio(dataset, real):
     kinds = [("one", ""), ("one", "judged_low"), ("one", "near_copy"), ("two", "")] * 30
     rows = [
         {"id": str(n), "source": source, "reason": reason}
         for n, (source, reason) in enumerate(kinds)
     ]
     data = TrainingData.gather(
-        real[:10], corpus.misconceptions, Pool(schema.text_table(rows, COLUMNS)), ["one"]
+        real[:10], dataset.misconceptions, Pool(schema.text_table(rows, COLUMNS)), ["one"]
     )
     assert (len(data.accepted), len(data.uncurated)) == (30, 60)
     assert (
@@ -271,9 +270,9 @@ def test_a_mix_draws_from_its_own_sets_in_its_ratio(corpus, real):
 
 @pytest.mark.parametrize(("knows", "expected"), [(True, (1, 1, 0)), (False, (0.5, 1, 1))])
 def test_the_judges_metric_tells_a_good_judge_from_a_useless_one(
-    client, server, corpus, real, knows, expected
+    client, server, dataset, real, knows, expected
 ):
-    names = schema.names_by_id(corpus.misconceptions)
+    names = schema.names_by_id(dataset.misconceptions)
     true = {f"{plain(row.wrong)}\nMisconception: {names[row.label]}" for row in real.itertuples()}
 
     def answer(body):
@@ -286,7 +285,7 @@ def test_the_judges_metric_tells_a_good_judge_from_a_useless_one(
         ROLE,
         judging(mode="reasoned", scale=10, threshold=6),
         real,
-        corpus.misconceptions,
+        dataset.misconceptions,
         10,
     )
     assert (scores["auc"], scores["real_accepted"], scores["swapped_accepted"]) == expected
@@ -309,7 +308,7 @@ def test_bad_imported_rows_are_dropped_and_ids_are_optional(tmp_path):
 
 
 def test_a_student_learns_to_write_without_the_label(
-    client, server, corpus, real, models, tmp_path
+    client, server, dataset, real, models, tmp_path
 ):
     server.answer = lambda body: completion(
         '{"steps": "They add.", "misunderstanding": "Not times."}'
@@ -320,8 +319,8 @@ def test_a_student_learns_to_write_without_the_label(
     settings = Distillation(
         teacher="writer", rows=16, neighbours=2, model=models.decoder, training=training
     )
-    lessons = teach(client, ROLE, settings, real, corpus.misconceptions)
-    name = schema.names_by_id(corpus.misconceptions)[lessons[0][0]["label"]]
+    lessons = teach(client, ROLE, settings, real, dataset.misconceptions)
+    name = schema.names_by_id(dataset.misconceptions)[lessons[0][0]["label"]]
     assert f"Cause: {name}\nLook-alikes: " in task(server.bodies[0])
     assert not any(row["rationale"] for row, _ in lessons)
 

@@ -13,9 +13,9 @@ import torch
 from safetensors.torch import load_file
 
 from projects import environment, everything, job, reranker_settings, shell
-from whywrong.corpus.mixing import Folds
 from whywrong.reranking.training import train_reranker
 from whywrong.training import loop
+from whywrong.training.examples import Folds
 from whywrong.training.folds import average
 
 RERANKER = ("stages/train_reranker.py", "rerankers", "listwise")

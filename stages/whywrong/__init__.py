@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from whywrong.diagnoser import Diagnoser, Diagnosis
-    from whywrong.support.errors import InputError
+    from whywrong.errors import InputError
+    from whywrong.tagging.diagnoser import Diagnoser, Diagnosis
 
 __all__ = ["Diagnoser", "Diagnosis", "InputError"]
 
@@ -14,4 +14,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `whywrong --help` and light stages start quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'whywrong' has no attribute {name!r}")
-    return getattr(import_module("whywrong.diagnoser"), name)
+    return getattr(import_module("whywrong.tagging.diagnoser"), name)

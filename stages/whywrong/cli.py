@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from whywrong.support.errors import InputError, run
+from whywrong.errors import InputError, run
 
 if TYPE_CHECKING:
-    from whywrong.diagnoser import Diagnoser
+    from whywrong.tagging.diagnoser import Diagnoser
 
 app = typer.Typer(
     help="Rank the misconceptions that explain a wrong answer to a maths question.",
@@ -43,7 +43,7 @@ def init(
     preset: Annotated[str, Option(metavar="NAME", help=_PRESETS)] = "demo",
 ) -> None:
     """Create a git and DVC project, ready for `dvc repro`."""
-    from whywrong.project import create
+    from whywrong.project.creation import create
 
     create(folder, data, preset)
     print(f"Created {folder} with the {preset} preset. Run `dvc repro` in it.")
@@ -52,7 +52,7 @@ def init(
 @app.command()
 def preset(name: Annotated[str, Argument(help=_PRESETS)]) -> None:
     """Rewrite params.yaml as a preset, for the same data."""
-    from whywrong.project import switch_preset
+    from whywrong.project.creation import switch_preset
 
     backup = switch_preset(name)
     print(
@@ -64,7 +64,7 @@ def preset(name: Annotated[str, Argument(help=_PRESETS)]) -> None:
 @app.command()
 def scores() -> None:
     """Print the last run's scores, step by step, as a Markdown table."""
-    from whywrong.support.files import read_json
+    from whywrong.files import read_json
 
     if not Path("metrics/steps.json").is_file():
         raise InputError("there is no metrics/steps.json here; run `dvc repro` first")
@@ -92,9 +92,9 @@ def ablate(
     output: Annotated[Path, Option(metavar="FILE", help="A .md file.")] = Path("ablations.md"),
 ) -> None:
     """Run named experiments through `dvc exp run`, and compare them in a Markdown table."""
-    from whywrong.ablation.running import run_plan
-    from whywrong.ablation.table import leaderboard
-    from whywrong.support.files import write_text
+    from whywrong.evaluation.leaderboard import leaderboard
+    from whywrong.files import write_text
+    from whywrong.project.ablations import run_plan
 
     if output.suffix != ".md":
         raise InputError("--output should end in .md")
@@ -119,10 +119,9 @@ def tag(
     ] = None,
 ) -> None:
     """Rank the misconceptions for every wrong answer in a file."""
-    from whywrong.diagnoser import read_answers
+    from whywrong.tagging.diagnoser import read_answers
     from whywrong.tagging.review import review_sheet
-    from whywrong.tagging.sheets import SUFFIXES, write_sheet
-    from whywrong.tagging.submission import write_submission
+    from whywrong.tagging.sheets import SUFFIXES, write_sheet, write_submission
 
     suffixes = SUFFIXES if format == "review" else (".csv",)
     if output.suffix.lower() not in suffixes:
@@ -165,7 +164,7 @@ def diagnose(
 
 
 def _open(model: Path | None, bank: Path | None) -> "Diagnoser":
-    from whywrong.diagnoser import Diagnoser
+    from whywrong.tagging.diagnoser import Diagnoser
 
     if model:
         return Diagnoser.load(model, bank)

@@ -13,16 +13,16 @@ from safetensors.torch import load_file, save_file
 from scipy.special import log_softmax
 
 from projects import FLOAT32, SMOL, base_params
-from whywrong.engines.loading import load_for_training
-from whywrong.engines.settings import Training
+from whywrong.backends.loading import load_for_training
+from whywrong.backends.settings import Training
+from whywrong.errors import InputError
 from whywrong.llm.client import few_shot
-from whywrong.llm.embedded import TransformersEngine
-from whywrong.llm.in_vllm import VllmEngine
 from whywrong.llm.interface import Request, Sampling
-from whywrong.llm.server import Budget, OpenAIEngine
+from whywrong.llm.openai_engine import Budget, OpenAIEngine
 from whywrong.llm.settings import OpenAISettings, TransformersSettings, VllmSettings
-from whywrong.support.errors import InputError
-from whywrong.teacher.writing import Stem
+from whywrong.llm.transformers_engine import TransformersEngine
+from whywrong.llm.vllm_engine import VllmEngine
+from whywrong.synthesis.writing import NewQuestion
 
 LABELS = ["1", "2", "3", "4"]
 SUMS = ["1 + 1", "How many sides has a triangle?", "Half of 8", "5 - 4"]
@@ -60,13 +60,13 @@ def check(engine, name):
     print(f"\n{type(engine).__name__}: label log-probabilities differ by at most {gap:.1e}")
     assert gap < 1e-2
     chat = few_shot(
-        "Write a maths question.", [("Adding", Stem(question="What is 2 + 2?"))], "Halving"
+        "Write a maths question.", [("Adding", NewQuestion(question="What is 2 + 2?"))], "Halving"
     )
-    schema = Stem.model_json_schema()
+    schema = NewQuestion.model_json_schema()
     requests = [Request(chat, Sampling(0, 1, limit), schema=schema) for limit in (64, 2)]
     too_long = Request(few_shot("Go.", [], "the " * 600), Sampling(0, 1, 8))
     replies = dict(engine.generate([*requests, too_long]))
-    assert Stem.model_validate_json(replies[0].text).question
+    assert NewQuestion.model_validate_json(replies[0].text).question
     assert {n: reply.complete for n, reply in replies.items()} == {0: True, 1: False}
 
 

@@ -6,22 +6,22 @@ from pathlib import Path
 
 from projects import FLOAT32, SAMPLE, base_params, everything, job, reranker_settings
 from tiny_models import build_models
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.synthetic import Pool
-from whywrong.quantization.rounding import quantize
-from whywrong.quantization.settings import Quantization
-from whywrong.reading.folder import read_folder
+from whywrong.backends.quantizing import quantize
+from whywrong.data.rankings import Rankings
+from whywrong.data.reading.folder import read_folder
+from whywrong.data.synthetic import Pool
+from whywrong.reranking.quantization import Quantization
 from whywrong.reranking.training import train_reranker
 from whywrong.retrieval.dense import DenseRetriever, save_retriever
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.training import train_dense
+from whywrong.training.examples import TrainingData
 
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    corpus, model = read_folder(SAMPLE), build_models(folder / "bases").wide
-    real, bank = corpus.distractors.query("label != ''")[:32], corpus.misconceptions
+    dataset, model = read_folder(SAMPLE), build_models(folder / "bases").wide
+    real, bank = dataset.distractors.query("label != ''")[:32], dataset.misconceptions
     data = TrainingData.gather(real, bank, Pool(), [])
     training = {"method": "lora", "lora_rank": 8, "learning_rate": 0.01}
 

@@ -1,1 +1,1 @@
-"""Scoring rankings against labels. Nothing here imports torch."""
+"""Curves, the report and the leaderboard. Nothing here imports torch."""

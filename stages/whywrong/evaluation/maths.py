@@ -8,7 +8,7 @@ import nh3
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
-from whywrong.corpus.text import IMAGE
+from whywrong.data.text import IMAGE
 
 _FORMULA = re.compile(r"\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _TAGS = (

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.schema import names_by_id
+from whywrong.data.metrics import precisions
+from whywrong.data.rankings import Rankings
+from whywrong.data.schema import names_by_id
+from whywrong.evaluation.curves import StepScores
 from whywrong.evaluation.maths import with_maths
-from whywrong.evaluation.metrics import precisions
-from whywrong.evaluation.plots import StepScores
 
 _LISTED = 12
 

@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
-from whywrong.engines.settings import Runtime
-from whywrong.engines.tokens import Chat
-from whywrong.engines.weights import identity
+from whywrong.backends.settings import Runtime
+from whywrong.backends.tokens import Chat
+from whywrong.backends.weights import identity
 from whywrong.llm.interface import Engine, Replies, Reply, Request
 from whywrong.llm.settings import LlmSettings, Role
 from whywrong.llm.store import ReplyStore, reply_key
-from whywrong.support.params import read_params
-from whywrong.support.progress import progress
+from whywrong.progress import progress
+from whywrong.settings import read_params
 
 if TYPE_CHECKING:
-    from whywrong.llm.server import Budget
+    from whywrong.llm.openai_engine import Budget
 
 log = logging.getLogger(__name__)
 
@@ -154,14 +154,14 @@ class Client:
         """Each import is slow, and vLLM is an extra."""
         settings = self.settings.engines[role.engine]
         if settings.kind == "transformers":
-            from whywrong.llm.embedded import TransformersEngine
+            from whywrong.llm.transformers_engine import TransformersEngine
 
             return TransformersEngine(role.model, settings, self.runtime)
         if settings.kind == "vllm":
-            from whywrong.llm.in_vllm import VllmEngine
+            from whywrong.llm.vllm_engine import VllmEngine
 
             return VllmEngine(role.model, settings, self.runtime)
-        from whywrong.llm.server import Budget, OpenAIEngine
+        from whywrong.llm.openai_engine import Budget, OpenAIEngine
 
         budget = self._budgets.setdefault(role.engine, Budget(role.engine, settings))
         return OpenAIEngine(role.model, settings, budget)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from whywrong.engines.tokens import Chat
+from whywrong.backends.tokens import Chat
 
 
 @dataclass(frozen=True)

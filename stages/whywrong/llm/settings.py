@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
-from whywrong.engines.settings import ModelName, Parallelism, local_engine
+from whywrong.backends.settings import ModelName, Parallelism, local_engine
 from whywrong.llm.interface import Sampling
-from whywrong.support.params import Name, Settings
+from whywrong.settings import Name, Settings
 
 
 class TransformersSettings(Settings):

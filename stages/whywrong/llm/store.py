@@ -6,8 +6,8 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
+from whywrong.errors import InputError
 from whywrong.llm.interface import Reply
-from whywrong.support.errors import InputError
 
 FORMAT = 1
 

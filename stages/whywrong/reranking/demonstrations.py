@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from whywrong.corpus.likeness import wording
-from whywrong.corpus.queries import QueryView
-from whywrong.corpus.schema import Row, names_by_id, records
-from whywrong.engines.tokens import fit
-from whywrong.support.hashing import stable_hash
+from whywrong.backends.tokens import fit
+from whywrong.data.queries import QueryView
+from whywrong.data.sampling import stable_hash
+from whywrong.data.schema import Row, names_by_id, records
+from whywrong.data.wording import wording
 
 
 class Demonstrations:

@@ -3,13 +3,12 @@
 import random
 from dataclasses import dataclass
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.negatives import Negatives
-from whywrong.corpus.queries import without_rationale
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.schema import Row, names_by_id
+from whywrong.data.queries import without_rationale
+from whywrong.data.rankings import Rankings
+from whywrong.data.schema import Row, names_by_id
 from whywrong.reranking.prompts import Prompter
 from whywrong.reranking.settings import RerankerSettings
+from whywrong.training.examples import Negatives, TrainingData
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def draw_lists(
     lists = []
     for row in rows[: settings.max_lists]:
         count = rng.choice(settings.list_sizes) - 1
-        label = negatives.twin[row["label"]]
+        label = negatives.canonical[row["label"]]
         keys = [label, *negatives.mined(row, count, settings.negative_depth, rng)]
         rng.shuffle(keys)
         shown = without_rationale(row) if rng.random() < settings.rationale_dropout else row

@@ -13,12 +13,12 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import log_softmax
 
-from whywrong.corpus.likeness import tfidf
-from whywrong.corpus.queries import QueryView, query_text
-from whywrong.corpus.rankings import Array
-from whywrong.corpus.schema import Row, names_by_id, records
-from whywrong.support.files import read_json, write_json
-from whywrong.support.params import Settings
+from whywrong.data.queries import QueryView, query_text
+from whywrong.data.rankings import Array
+from whywrong.data.schema import Row, names_by_id, records
+from whywrong.data.wording import tfidf
+from whywrong.files import read_json, write_json
+from whywrong.settings import Settings
 
 RECORD = "neighbours.json"
 _SCALE = 5  # Similarities become logits, so that a weight near 1 is typical.

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings, best_first
-from whywrong.reranking.scoring import Reranker, score_window
+from whywrong.data.rankings import Rankings, best_first
 from whywrong.reranking.settings import Panel
 from whywrong.reranking.steps import Scoring
+from whywrong.reranking.windows import Reranker, score_window
+from whywrong.training.examples import TrainingData
 
 
 def teach(

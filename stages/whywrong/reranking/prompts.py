@@ -10,10 +10,10 @@ from itertools import islice
 from string import ascii_uppercase
 from typing import Any
 
-from whywrong.corpus.queries import SHORTEN, query_text
-from whywrong.corpus.schema import Row
-from whywrong.engines.forks import Fork
-from whywrong.engines.tokens import Tokens, chat_text, defuse, encode, fit, label_ids
+from whywrong.backends.prompt_groups import PromptGroup
+from whywrong.backends.tokens import Tokens, chat_text, defuse, encode, fit, label_ids
+from whywrong.data.queries import SHORTEN, query_text
+from whywrong.data.schema import Row
 from whywrong.reranking.demonstrations import Demonstrations
 from whywrong.reranking.settings import Prompting
 
@@ -44,17 +44,21 @@ class Prompter:
         queries = fit(self.tokenizer, query_text, fields, SHORTEN, self.prompting.query_tokens)
         return list(map(self._texts, queries, orders))
 
-    def forks(self, rows: Sequence[Row], orders: Sequence[Sequence[list[str]]]) -> list[Fork]:
+    def groups(
+        self, rows: Sequence[Row], orders: Sequence[Sequence[list[str]]]
+    ) -> list[PromptGroup]:
         texts = self.texts(rows, orders)
         tokens = iter(encode(self.tokenizer, [text for group in texts for text in group]))
-        return [Fork.of(next(tokens), list(islice(tokens, len(group) - 1))) for group in texts]
+        return [
+            PromptGroup.of(next(tokens), list(islice(tokens, len(group) - 1))) for group in texts
+        ]
 
     def labels(self, longest_list: int) -> Tokens:
         words = ["Yes", "No"] if self.pointwise else ascii_uppercase[:longest_list]
         return label_ids(self.tokenizer, self._texts("", [["?"]])[1], [f" {w}" for w in words])
 
     def scores(self, logits: Any, sizes: Sequence[int]) -> list[Any]:
-        """From a fork's logits, as an array or a tensor, the scores of each of its lists."""
+        """From a group's logits, as an array or a tensor, the scores of each of its lists."""
         if not self.pointwise:
             return [letters[:size] for letters, size in zip(logits, sizes, strict=True)]
         margins = logits[:, 0] - logits[:, 1]
@@ -64,11 +68,11 @@ class Prompter:
         if not self.pointwise:
             return [self._lettered(query, options) for options in [[], *lists]]
         # The candidate opens the reply, so each repeats a cue of three tokens and no chat markup.
-        opening = self._chat(
+        beginning = self._chat(
             "Name a misconception, and say if it explains the wrong answer.", query
         )
-        opening += "Misconception:"
-        return [opening, *(f"{opening} {text}\nFit:" for options in lists for text in options)]
+        beginning += "Misconception:"
+        return [beginning, *(f"{beginning} {text}\nFit:" for options in lists for text in options)]
 
     def _lettered(self, query: str, options: list[str]) -> str:
         lines = (f"{a}. {text}" for a, text in zip(ascii_uppercase, options, strict=False))

@@ -4,11 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from whywrong.corpus.mixing import Folds, Mix
-from whywrong.corpus.queries import QueryView
-from whywrong.engines.settings import ModelName, Training
+from whywrong.backends.settings import ModelName, Training
+from whywrong.data.queries import QueryView
 from whywrong.reranking.steps import MAX_LIST
-from whywrong.support.params import Name, Settings, Share
+from whywrong.settings import Name, Settings, Share
+from whywrong.training.examples import Folds, Mix
 
 KEPT_PROMPTS = 1024
 """Training keeps this many of its prompts, on which quantization calibrates."""

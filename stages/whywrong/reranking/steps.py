@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from whywrong.support.params import Name, Settings, chain
+from whywrong.settings import Name, Settings, chain
 
 START = "ensemble"
 """The name of the ranking that the first step receives."""

@@ -10,17 +10,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.engines.loading import Model, load_tokenizer
-from whywrong.engines.tokens import Tokens
+from whywrong.backends.label_scoring import LabelScorer
+from whywrong.backends.loading import Model, load_tokenizer
+from whywrong.backends.tokens import Tokens
+from whywrong.data.rankings import Rankings
 from whywrong.reranking.demonstrations import Demonstrations
-from whywrong.reranking.labels import LabelReader
 from whywrong.reranking.lists import TrainingList, draw_lists
 from whywrong.reranking.prompted import save_prompter
 from whywrong.reranking.prompts import Prompter
 from whywrong.reranking.settings import KEPT_PROMPTS, RerankerSettings
-from whywrong.training.distilling import distilled
+from whywrong.training.distillation import distilled
+from whywrong.training.examples import TrainingData
 from whywrong.training.folds import fine_tune
 from whywrong.training.jobs import Job
 from whywrong.training.loop import Part, train
@@ -52,36 +52,36 @@ def train_reranker(
     def fit(model: Model, fold: int | None) -> list[float]:
         draw = partial(draw_lists, settings, prompter, data.without(settings.folds, fold))
         epochs = [draw(candidates, rng) for _ in range(settings.training.epochs)]
-        parts = partial(list_losses, LabelReader(model), prompter, settings)
+        parts = partial(list_losses, LabelScorer(model), prompter, settings)
         return train(model, epochs, parts, settings.training, job, settings)
 
     folds = settings.folds.held_out if settings.folds else [None]
     model = fine_tune(settings.model, True, settings.layers, settings.training, job, folds, fit)
     lists = draw_lists(settings, prompter, data, candidates, rng)[:KEPT_PROMPTS]
     orders = [[[rng.choice(x.options)] if prompter.pointwise else x.options] for x in lists]
-    forks = prompter.forks([item.row for item in lists], orders)
-    return TrainedReranker(model, prompter, [fork.prompts[0] for fork in forks])
+    groups = prompter.groups([item.row for item in lists], orders)
+    return TrainedReranker(model, prompter, [group.prompts[0] for group in groups])
 
 
 def list_losses(
-    reader: LabelReader,
+    scorer: LabelScorer,
     prompter: Prompter,
     settings: RerankerSettings,
     batch: Sequence[TrainingList],
 ) -> list[Part]:
     """The batch's mean loss, in parts that each fit the token budget."""
-    forks = prompter.forks([item.row for item in batch], [[item.options] for item in batch])
+    groups = prompter.groups([item.row for item in batch], [[item.options] for item in batch])
     labels = prompter.labels(max(len(item.options) for item in batch))
 
     def part(positions: list[int]) -> Tensor:
-        found = reader.logits(labels, [forks[at] for at in positions])
+        found = scorer.logits(labels, [groups[at] for at in positions])
         losses = [
             _loss(settings, batch[at], prompter.scores(logits, [len(batch[at].options)])[0])
             for at, logits in zip(positions, found, strict=True)
         ]
         return torch.stack(losses).sum() / len(batch)
 
-    return [partial(part, positions) for positions in reader.batches(forks)]
+    return [partial(part, positions) for positions in scorer.batches(groups)]
 
 
 def _loss(settings: RerankerSettings, item: TrainingList, scores: Tensor) -> Tensor:

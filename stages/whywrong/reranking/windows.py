@@ -1,18 +1,21 @@
-"""Reorder a window of ranks by new scores, fused with the incoming ones."""
+"""Score one window of ranks with one or more rerankers, in one or more orders."""
 
-from collections.abc import Collection
-from typing import Literal
+import random
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, logsumexp
 
-from whywrong.corpus.rankings import Array, Rankings, among
-from whywrong.evaluation.metrics import precisions
-from whywrong.reranking.steps import Pick
-
-Weight = float | Literal["replace"]
-_TRIALS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.5, 5.0, 20.0)
+from whywrong.backends.settings import Inference, Runtime
+from whywrong.data.rankings import Array, Rankings, among
+from whywrong.data.sampling import stable_hash
+from whywrong.data.schema import Row, names_by_id, records
+from whywrong.reranking import neighbours
+from whywrong.reranking.prompted import PromptedReranker
+from whywrong.reranking.steps import Pick, Scoring
 
 
 def window(rankings: Rankings, first: int, last: int) -> Rankings:
@@ -36,50 +39,66 @@ def picked(candidates: Rankings, pick: Pick | None, seen: Collection[str]) -> Ar
     )
 
 
-def fuse(incoming: Rankings, scores: Rankings, first: int, weight: Weight) -> Rankings:
-    """Apply the scores of the window that starts at rank `first`. Other ranks keep their order.
+class Reranker(Protocol):
+    def log_probs(self, rows: Sequence[Row], lists: Sequence[list[str]]) -> Array:
+        """[rows, the longest list's options]. Beyond its own list, a row holds minus infinity."""
 
-    The window's probability is shared out anew, within the bounds that its neighbours set, so
-    that probabilities never rise down a ranking. Candidates with no score follow those with one.
+    def keeping_stems(self) -> AbstractContextManager[None]:
+        """Within this, the work on a query may serve again."""
+
+    def close(self) -> None:
+        """Give back what the next model may need. A reranker on transformers stays usable."""
+
+
+def load_reranker(folder: Path, runtime: Runtime, inference: Inference | None = None) -> Reranker:
+    if (folder / neighbours.RECORD).is_file():
+        return neighbours.NeighbourReranker.load(folder)
+    return PromptedReranker.load(folder, runtime, inference)
+
+
+def score_window(
+    step: Scoring,
+    load: Callable[[str], Reranker],
+    rows: pd.DataFrame,
+    bank: pd.DataFrame,
+    seen: Collection[str],
+    incoming: Rankings,
+) -> Rankings:
+    """The window in its incoming order, with log-probabilities averaged over models and orders.
+
+    A candidate that the step does not pick scores minus infinity. `seen` holds ids.
     """
-    scores = scores.select(incoming.distractors)
-    span = slice(first - 1, first - 1 + scores.log_probs.shape[1])
-    if not np.array_equal(scores.misconceptions, incoming.misconceptions[:, span]):
-        raise ValueError("these scores belong to another ranking")
-    if weight == 0 or not scores.log_probs.size:
-        return incoming
-    old = incoming.log_probs[:, span]
-    logits = scores.log_probs if weight == "replace" else old + weight * scores.log_probs
-    scored = np.isfinite(logits)
-    new = log_softmax(logits, axis=1) + logsumexp(old, axis=1, b=scored, keepdims=True)
-    order = np.argsort(-logits, axis=1, kind="stable")
-    new = np.minimum.accumulate(np.take_along_axis(np.where(scored, new, old), order, 1), axis=1)
+    candidates = window(incoming.select(rows["id"]), step.first, step.last)
+    chosen = picked(candidates, step.pick, seen)
+    total = np.where(chosen, 0.0, -np.inf)
+    if total.shape[1] > 1:  # A small bank may not reach into the window.
+        name_of, queries = names_by_id(bank), records(rows)
+        names = [[name_of[key] for key in keys] for keys in candidates.misconceptions]
+        shown = [
+            (row, places)
+            for row, mask in enumerate(chosen)
+            for places in _orders(step, np.flatnonzero(mask).tolist(), names[row])
+        ]
+        lists = [[names[row][place] for place in places] for row, places in shown]
+        for name in step.models:
+            with closing(load(name)) as reranker:
+                found = reranker.log_probs([queries[row] for row, _ in shown], lists)
+            del reranker  # Memory then holds one large model at a time.
+            for (row, places), log_probs in zip(shown, found, strict=True):
+                total[row, places] += log_probs[: len(places)]
+        total /= len(step.models) * len(shown) / len(queries)
+    return Rankings(candidates.distractors, candidates.misconceptions, total)
 
-    bounds = np.pad(incoming.log_probs, ((0, 0), (1, 1)), constant_values=(np.inf, -np.inf))
-    ids, log_probs = incoming.misconceptions.copy(), incoming.log_probs.copy()
-    ids[:, span] = np.take_along_axis(scores.misconceptions, order, axis=1)
-    log_probs[:, span] = new.clip(bounds[:, [span.stop + 1]], bounds[:, [span.start]])
-    drift = logsumexp(log_probs, axis=1) - logsumexp(incoming.log_probs, axis=1)
-    return Rankings(incoming.distractors, ids, log_probs - drift[:, None])
 
-
-def fit_weight(incoming: Rankings, scores: Rankings, first: int, tune: pd.DataFrame) -> float:
-    """The weight with the surest gain in the tune labels' log-probability, or zero if none has one.
-
-    A gain counts for what is left of it after two standard errors: the best of ten trials would
-    otherwise often beat zero by luck. MAP@25 is too noisy on a few hundred rows to pass that test
-    for a real gain of 0.02, so it only has a veto.
-    """
-    incoming = incoming.select(tune["id"])
-
-    def merits(rankings: Rankings) -> Array:
-        gold = rankings.misconceptions == tune[["label"]].to_numpy(object)
-        return np.stack([precisions(rankings.ranks(tune)), rankings.log_probs.sum(1, where=gold)])
-
-    before, best, surest = merits(incoming), 0.0, 0.0
-    for weight in _TRIALS:
-        precision, likelihood = merits(fuse(incoming, scores, first, weight)) - before
-        sure = likelihood.mean() - 2 * likelihood.std() / np.sqrt(len(likelihood))
-        if sure > surest and precision.mean() > 0:
-            best, surest = weight, sure
-    return best
+def _orders(step: Scoring, places: list[int], names: list[str]) -> list[list[int]]:
+    """The orders in which to show these places of a window, the incoming one first."""
+    match step.tta:
+        case "reverse":
+            return [places, places[::-1]]
+        case "rotate":
+            cuts = (turn * len(places) // step.orders for turn in range(step.orders))
+            return [places[cut:] + places[:cut] for cut in cuts]
+        case "shuffle":
+            rng = random.Random(stable_hash(*names))  # Not by position: batches must not matter.
+            return [places, *(rng.sample(places, len(places)) for _ in range(step.orders - 1))]
+    return [places]

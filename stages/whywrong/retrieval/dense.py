@@ -10,16 +10,16 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from whywrong.corpus.rankings import Array
-from whywrong.corpus.schema import records
-from whywrong.engines.embedding import Embedder
-from whywrong.engines.loading import Model, load_model
-from whywrong.engines.settings import Inference, Runtime
-from whywrong.engines.weights import locate
+from whywrong.backends.embedding import Embedder
+from whywrong.backends.loading import Model, load_model
+from whywrong.backends.settings import Inference, Runtime
+from whywrong.backends.weights import locate
+from whywrong.data.rankings import Array
+from whywrong.data.schema import records
+from whywrong.files import read_json, write_json
 from whywrong.retrieval.late_interaction import TokenIndex
 from whywrong.retrieval.settings import Encoding
 from whywrong.retrieval.texts import Texts
-from whywrong.support.files import read_json, write_json
 
 _RECORD = "retriever.json"
 _INDEX = "bank.safetensors"
@@ -51,7 +51,7 @@ class DenseRetriever:
         weights = locate(str(folder))
         pooled_only = encoding.pooling == "last" and not encoding.late_interaction
         if inference and pooled_only and inference.uses_vllm(weights.layers, weights.quantized):
-            from whywrong.engines.in_vllm import VllmEmbedder  # An extra.
+            from whywrong.backends.vllm_model import VllmEmbedder  # An extra.
 
             retriever = cls(VllmEmbedder(str(folder), inference, runtime), encoding)
         else:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from whywrong.corpus.rankings import Array, top_positions
-from whywrong.engines.tokens import Tokens
+from whywrong.backends.tokens import Tokens
+from whywrong.data.rankings import Array, top_positions
 
 SHORTLIST = 128
 """Only this many, the best by cosine, are matched: 2 ms a query, against 45 for Eedi's bank."""

@@ -8,12 +8,12 @@ import pandas as pd
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_matrix
 
-from whywrong.corpus.likeness import tfidf
-from whywrong.corpus.queries import QueryView, query_text
-from whywrong.corpus.rankings import Array
-from whywrong.corpus.schema import records
-from whywrong.support.files import read_json, write_json
-from whywrong.support.params import Settings
+from whywrong.data.queries import QueryView, query_text
+from whywrong.data.rankings import Array
+from whywrong.data.schema import records
+from whywrong.data.wording import tfidf
+from whywrong.files import read_json, write_json
+from whywrong.settings import Settings
 
 _INDEX, _TERMS = "bank.safetensors", "terms.json"
 _PARTS = ("data", "indices", "indptr")

@@ -3,14 +3,13 @@
 import random
 from typing import NamedTuple
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.negatives import RANDOM, Negatives
-from whywrong.corpus.queries import without_rationale
-from whywrong.corpus.rankings import Rankings
-from whywrong.corpus.schema import Row, canonical_ids, records
-from whywrong.corpus.text import cases
+from whywrong.data.queries import without_rationale
+from whywrong.data.rankings import Rankings
+from whywrong.data.schema import Row, canonical_ids, records
+from whywrong.data.text import cases
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.texts import Texts
+from whywrong.training.examples import RANDOM, Negatives, TrainingData
 
 
 class Pair(NamedTuple):
@@ -32,12 +31,12 @@ class PairSource:
         self.data = data
         self.candidates = candidates
         self.rng = random.Random(settings.training.seed)
-        twin = canonical_ids(data.misconceptions)
+        canonical = canonical_ids(data.misconceptions)
         self.labels = [
-            entry for entry in records(data.misconceptions) if twin[entry["id"]] == entry["id"]
+            entry for entry in records(data.misconceptions) if canonical[entry["id"]] == entry["id"]
         ]
         position = {entry["id"]: at for at, entry in enumerate(self.labels)}
-        self._position = {key: position[first] for key, first in twin.items()}
+        self._position = {key: position[first] for key, first in canonical.items()}
 
     def epochs(self) -> list[list[Pair]]:
         """Pretraining on uncurated rows, if any, and then the main epochs."""
@@ -67,7 +66,7 @@ class PairSource:
                 keys = negatives.sampled(row, count, self.rng)
             else:
                 keys = negatives.mined(row, count, settings.negative_depth, self.rng)
-            listed = [negatives.twin[row["label"]], *keys]
+            listed = [negatives.canonical[row["label"]], *keys]
             taught = tuple(negatives.scores(row, listed)) if settings.distillation else ()
             places = tuple(self._position[key] for key in keys)
             pairs.append(Pair(pair.query, pair.label, places, taught, row["source"] == "real"))

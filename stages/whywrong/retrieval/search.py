@@ -7,9 +7,9 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import log_softmax
 
-from whywrong.corpus.rankings import Array, Rankings, stack, top_positions
-from whywrong.support.params import Settings
-from whywrong.support.progress import progress
+from whywrong.data.rankings import Array, Rankings, stack, top_positions
+from whywrong.progress import progress
+from whywrong.settings import Settings
 
 _BLOCK_ROWS = 512
 _BLOCK_CELLS = 1 << 22  # No more of the rows-by-bank matrix is ever held.

@@ -4,11 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from whywrong.corpus.mixing import Folds, Mix
-from whywrong.corpus.negatives import RANDOM
-from whywrong.corpus.queries import QueryView
-from whywrong.engines.settings import ModelName, Training
-from whywrong.support.params import Name, Settings, Share
+from whywrong.backends.settings import ModelName, Training
+from whywrong.data.queries import QueryView
+from whywrong.settings import Name, Settings, Share
+from whywrong.training.examples import RANDOM, Folds, Mix
 
 
 class Encoding(Settings):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from whywrong.corpus.queries import SHORTEN, query_text
-from whywrong.corpus.schema import Row
-from whywrong.engines.tokens import fit
+from whywrong.backends.tokens import fit
+from whywrong.data.queries import SHORTEN, query_text
+from whywrong.data.schema import Row
 from whywrong.retrieval.settings import Encoding
 
 _CONCLUSION_CHARACTERS = 500

@@ -8,18 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from whywrong.corpus.mixing import TrainingData
-from whywrong.corpus.rankings import Rankings
-from whywrong.engines.embedding import Embedder
-from whywrong.engines.loading import Model
-from whywrong.engines.workers import world
-from whywrong.retrieval.arcface import ArcFace
-from whywrong.retrieval.contrastive import contrastive_loss
+from whywrong.backends.distributed import world
+from whywrong.backends.embedding import Embedder
+from whywrong.backends.loading import Model
+from whywrong.data.rankings import Rankings
+from whywrong.errors import InputError
 from whywrong.retrieval.late_interaction import all_matches, token_weights
+from whywrong.retrieval.losses import ArcFace, contrastive_loss
 from whywrong.retrieval.pairs import Pair, PairSource
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.texts import Texts
-from whywrong.support.errors import InputError
+from whywrong.training.examples import TrainingData
 from whywrong.training.folds import fine_tune
 from whywrong.training.jobs import Job
 from whywrong.training.loop import Part, train

@@ -1,1 +1,1 @@
-"""The review sheet that `whywrong tag` writes."""
+"""Using a trained model: its folder, the Diagnoser and the review sheet."""

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from whywrong.corpus.likeness import most_alike
-from whywrong.corpus.rankings import Array, Rankings
-from whywrong.corpus.schema import answer_ids, names_by_id
+from whywrong.data.rankings import Array, Rankings
+from whywrong.data.schema import answer_ids, names_by_id
+from whywrong.data.wording import most_alike
 
 SHOWN = 3
 SURE = 0.9

@@ -1,4 +1,4 @@
-"""Write a table for a spreadsheet program, so that no text in it becomes a formula."""
+"""Write tagging's outputs: a sheet in which no text becomes a formula, or Kaggle's format."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,9 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 
-from whywrong.support.files import atomic
+from whywrong.data.rankings import Rankings
+from whywrong.data.schema import answer_ids
+from whywrong.files import atomic, write_text
 
 SUFFIXES = (".csv", ".xlsx")
 _FORMULA = re.compile(r"(?!-?\d+(\.\d+)?\Z)\s*[=+\-@]")
@@ -53,3 +55,9 @@ def _write_workbook(path: Path, table: pd.DataFrame) -> None:
             cells.append(cell)
         sheet.append(cells)
     book.save(path)
+
+
+def write_submission(path: Path, rows: pd.DataFrame, rankings: Rankings) -> None:
+    guesses = [" ".join(ids[:25]) for ids in rankings.select(rows["id"]).misconceptions]
+    table = pd.DataFrame({"QuestionId_Answer": list(answer_ids(rows)), "MisconceptionId": guesses})
+    write_text(path, table.to_csv(index=False, lineterminator="\n"))

@@ -10,9 +10,9 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.distributed.tensor import DTensor, distribute_tensor
 
-from whywrong.engines.workers import from_first, gather, rank
-from whywrong.support.errors import InputError
-from whywrong.support.files import atomic
+from whywrong.backends.distributed import from_first, gather, rank
+from whywrong.errors import InputError
+from whywrong.files import atomic
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 

@@ -7,9 +7,9 @@ import torch
 from accelerate import PartialState
 from torch import Tensor
 
-from whywrong.engines.loading import Model, load_for_training
-from whywrong.engines.settings import Training
-from whywrong.engines.workers import is_worker
+from whywrong.backends.distributed import is_worker
+from whywrong.backends.loading import Model, load_for_training
+from whywrong.backends.settings import Training
 from whywrong.training.jobs import Job
 from whywrong.training.loop import write_curve
 

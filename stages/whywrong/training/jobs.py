@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whywrong.engines.settings import Runtime, Trainer
-from whywrong.engines.workers import WORKER, is_worker
-from whywrong.support.errors import InputError
-from whywrong.support.params import read_params
+from whywrong.backends.distributed import WORKER, is_worker
+from whywrong.backends.settings import Runtime, Trainer
+from whywrong.errors import InputError
+from whywrong.settings import read_params
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.distributed.fsdp import fully_shard
 
-from whywrong.engines.loading import Model
-from whywrong.engines.settings import Training
-from whywrong.engines.weights import identity
-from whywrong.engines.workers import deal, from_first, gather, rank, world
-from whywrong.support.errors import InputError
-from whywrong.support.hashing import stable_hash
-from whywrong.support.progress import progress
+from whywrong.backends.distributed import deal, from_first, gather, rank, world
+from whywrong.backends.loading import Model
+from whywrong.backends.settings import Training
+from whywrong.backends.weights import identity
+from whywrong.data.sampling import stable_hash
+from whywrong.errors import InputError
+from whywrong.progress import progress
 from whywrong.training.checkpoints import Checkpoint, fingerprint
 from whywrong.training.jobs import Job
 

@@ -1,1 +1,0 @@
-"""Named experiments, run through DVC and compared with a baseline."""

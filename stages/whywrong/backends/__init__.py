@@ -1,0 +1,1 @@
+"""Running weights: loading, tokens, packing, vLLM and quantizing."""

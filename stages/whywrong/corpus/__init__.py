@@ -1,1 +1,0 @@
-"""The tables that stages share, and the text that models are shown."""

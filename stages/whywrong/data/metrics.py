@@ -1,0 +1,57 @@
+"""MAP@25 and recall. Each wrong answer has one label, so its average precision is 1 / rank."""
+
+import numpy as np
+import pandas as pd
+
+from whywrong.data.rankings import Array, Rankings
+from whywrong.data.sampling import stable_hash
+from whywrong.data.schema import constructs
+
+RECALL_AT = (1, 5, 25, 32, 64)
+HEADLINES = ("map25", "map25_seen", "map25_unseen", "recall25")
+GROUPS = {"all": "", "seen": "_seen", "unseen": "_unseen"}
+"""Each group of rows, and the ending of its metrics' names."""
+
+
+def precisions(ranks: Array) -> Array:
+    """Each row's share of MAP@25.
+
+    >>> precisions(np.array([1, 4, 25, 26, np.inf])).tolist()
+    [1.0, 0.25, 0.04, 0.0, 0.0]
+    """
+    return np.where(ranks <= 25, 1 / ranks, 0.0)
+
+
+def measure(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> dict[str, float | None]:
+    """Every metric for all, seen and unseen labels. That of an empty group is None."""
+    ranks = rankings.ranks(labelled)
+    is_seen = labelled["label"].isin(seen).to_numpy()
+    values = {"map25": precisions(ranks)} | {f"recall{k}": ranks <= k for k in RECALL_AT}
+    masks = dict(zip(GROUPS.values(), (is_seen | True, is_seen, ~is_seen), strict=True))
+    return {
+        name + ending: round(float(value[mask].mean()), 4) if mask.any() else None
+        for ending, mask in masks.items()
+        for name, value in values.items()
+    }
+
+
+def compare(before: Rankings, after: Rankings, labelled: pd.DataFrame) -> dict[str, float]:
+    firsts = [each.select(labelled["id"]).misconceptions[:, 0] for each in (before, after)]
+    values = {
+        "map25_before": precisions(before.ranks(labelled)),
+        "map25": precisions(after.ranks(labelled)),
+        "top1_agreement": firsts[0] == firsts[1],
+    }
+    means = {name: round(float(value.mean()), 4) for name, value in values.items()}
+    return means | {"rows": len(labelled)}
+
+
+def row_ranks(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> pd.DataFrame:
+    """What pairs two experiments row by row. It goes into git, so ids and names are hashed."""
+    columns = {
+        "row": [stable_hash(key) % 10**12 for key in labelled["id"]],
+        "construct": [stable_hash(key) % 10**12 for key in constructs(labelled)],
+        "seen": labelled["label"].isin(seen).to_numpy(),
+        "rank": rankings.ranks(labelled),
+    }
+    return pd.DataFrame(columns)

@@ -1,0 +1,89 @@
+"""What a model is shown of a wrong answer. The label is never part of it."""
+
+from typing import Literal
+
+import pandas as pd
+
+from whywrong.data.rankings import Array
+from whywrong.data.schema import Row
+from whywrong.data.text import plain
+from whywrong.settings import Settings
+
+SHORTEN = ("rationale", "question", "topic")
+"""The fields that give way, in this order, when a query is too long. The answers never do."""
+
+_NO_RATIONALE = {"rationale": "", "summary": "", "other_rationales": ""}
+_COPY = " without its rationale"  # Ends the id of a row's copy.
+_LEAST_ROWS = 20
+
+
+class QueryView(Settings):
+    subjects: Literal["none", "own", "parents"]
+    rationale: Literal["none", "short", "long", "all"]
+    latex: Literal["plain", "keep"]
+
+    def fields(self, row: Row) -> Row:
+        subjects = {
+            "none": [],
+            "own": [row["subject"]],
+            "parents": [row["parents"], row["subject"]],
+        }
+        rationales = {
+            "none": "",
+            "short": row["summary"] or row["rationale"],
+            "long": row["rationale"] or row["summary"],
+        }
+        rationales["all"] = f"{rationales['long']}\n{row['other_rationales']}".strip()
+        fields = {
+            "topic": " > ".join(filter(None, [*subjects[self.subjects], row["construct"]])),
+            "question": row["question"],
+            "correct": row["correct"],
+            "wrong": row["wrong"],
+            "rationale": rationales[self.rationale],
+        }
+        return {name: self.clean(text) for name, text in fields.items()}
+
+    def clean(self, text: str) -> str:
+        return plain(text) if self.latex == "plain" else text
+
+
+def query_text(fields: Row) -> str:
+    lines = [
+        fields["topic"],
+        fields["question"],
+        f"Correct: {fields['correct']}",
+        f"Wrong: {fields['wrong']}",
+        fields["rationale"],
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def without_rationale(row: Row) -> Row:
+    return row | _NO_RATIONALE
+
+
+def has_rationale(rows: pd.DataFrame) -> Array:
+    return (rows[list(_NO_RATIONALE)] != "").any(axis=1).to_numpy()
+
+
+def with_rationale_free_copies(queries: pd.DataFrame) -> pd.DataFrame:
+    """Each held-out row that has a rationale, once more without it. The graph then ranks both."""
+    rows = queries[has_rationale(queries) & (queries["split"] != "test")]
+    copies = rows.assign(id=rows["id"] + _COPY, **_NO_RATIONALE)
+    return pd.concat([queries, copies], ignore_index=True)
+
+
+def with_labels(queries: pd.DataFrame, labelled: pd.DataFrame) -> pd.DataFrame:
+    """The queries that are these labelled rows or their copies."""
+    labels = queries["id"].str.removesuffix(_COPY).map(labelled.set_index("id")["label"])
+    return queries.assign(label=labels)[labels.notna()]
+
+
+def rationale_free(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[~has_rationale(rows)]
+
+
+def by_rationale(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows with a rationale, and those without. All stand in for a group too small to fit."""
+    groups = rows[has_rationale(rows)], rationale_free(rows)
+    return [group if len(group) >= _LEAST_ROWS else rows for group in groups]

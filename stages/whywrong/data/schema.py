@@ -1,0 +1,69 @@
+"""The columns of the two text tables. Every cell is a string, and "" means unknown."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
+
+import pandas as pd
+
+Row = dict[str, str]
+
+MISCONCEPTION_COLUMNS = ["id", "name", "explanation"]
+DISTRACTOR_COLUMNS = [
+    "id",  # Unique within a run; rankings refer to it.
+    "question_id",
+    "option",  # The wrong answer's letter.
+    "construct_id",
+    "construct",
+    "subject_id",
+    "subject",
+    "parents",  # The subject's ancestors, widest first.
+    "question",
+    "correct",
+    "wrong",
+    "label",  # A misconception's id.
+    "rationale",  # An account of the error, written without the label.
+    "summary",  # Its short form.
+    "other_rationales",  # Further accounts, by other models.
+    "source",  # "real", or the name of a synthetic set.
+    "split",  # "train", "tune", "validation" or "test".
+]
+
+
+def misconceptions(rows: Iterable[Mapping[str, str]]) -> pd.DataFrame:
+    return text_table(rows, MISCONCEPTION_COLUMNS)
+
+
+def distractors(rows: Iterable[Mapping[str, str]]) -> pd.DataFrame:
+    return text_table(rows, DISTRACTOR_COLUMNS)
+
+
+def text_table(rows: Iterable[Mapping[str, str]], columns: list[str]) -> pd.DataFrame:
+    cells = [[row.get(column, "") for column in columns] for row in rows]
+    return pd.DataFrame(cells, columns=columns, dtype="str")
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    return cast(list[dict[str, Any]], table.to_dict("records"))
+
+
+def answer_ids(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Kaggle's QuestionId_Answer, such as 12_B."""
+    return rows["question_id"] + "_" + rows["option"]
+
+
+def constructs(rows: pd.DataFrame) -> list[str]:
+    """Each row's construct. A question with none is a group of its own."""
+    return [
+        row["construct_id"] or row["construct"] or f"question {row['question_id']}"
+        for row in records(rows)
+    ]
+
+
+def names_by_id(bank: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(bank["id"], bank["name"], strict=True))
+
+
+def canonical_ids(bank: pd.DataFrame) -> dict[str, str]:
+    """Map each id to the first id with the same name, so that duplicates count as one."""
+    first = bank.groupby(bank["name"].str.casefold().str.rstrip("."))["id"].transform("first")
+    return dict(zip(bank["id"], first, strict=True))

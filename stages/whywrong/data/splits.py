@@ -1,0 +1,78 @@
+"""Split questions into train, tune and validation, keeping each group on one side."""
+
+import logging
+from typing import Literal, Self
+
+import pandas as pd
+from pydantic import Field, model_validator
+
+from whywrong.data.sampling import stable_hash
+from whywrong.errors import InputError
+from whywrong.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class SplitSettings(Settings):
+    by: Literal["construct", "question", "subject"]
+    folds: int = Field(ge=2)
+    fold: int = Field(ge=0)
+    tune_share: float = Field(gt=0, lt=1)
+    full_fit: bool
+    seed: int
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.fold >= self.folds:
+            raise ValueError(f"fold is {self.fold}, but the folds are 0 to {self.folds - 1}")
+        if self.tune_share + 1 / self.folds >= 1:
+            raise ValueError("tune_share and the validation fold leave nothing to train on")
+        return self
+
+
+def assign_splits(rows: pd.DataFrame, settings: SplitSettings) -> pd.DataFrame:
+    """The labelled and test rows, each with its split. The labels' values play no part."""
+    test, rows = rows[rows["split"] == "test"], rows[rows["split"] != "test"]
+    labelled = rows["label"] != ""
+    groups = _groups(rows, settings.by)[labelled]
+    rows = rows[labelled]
+
+    # Groups lie on a ring in hashed order, each as wide as its share of the questions. Shares come
+    # out even, and adding questions moves only the groups at a border.
+    sizes = rows["question_id"].groupby(groups).nunique()
+    sizes = sizes.loc[sorted(sizes.index, key=lambda group: stable_hash(settings.seed, group))]
+    middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+    place = (groups.map(middles).astype(float) - settings.fold / settings.folds) % 1
+    split = pd.Series("train", index=rows.index)
+    split[place < 1 / settings.folds + settings.tune_share] = "tune"
+    split[place < 1 / settings.folds] = "train" if settings.full_fit else "validation"
+    rows = _drop_repeats(rows.assign(split=split))
+
+    for name in ["train", "tune"] + ["validation"] * (not settings.full_fit):
+        if not (rows["split"] == name).any():
+            raise InputError(
+                f"the {name} split is empty: the labelled questions form {len(sizes)} "
+                f"{settings.by} groups. Label more, or change split.by or split.tune_share"
+            )
+    return pd.concat([rows, test], ignore_index=True)
+
+
+def _groups(rows: pd.DataFrame, by: str) -> "pd.Series[str]":
+    own = "question " + rows["question_id"]
+    if by == "question":
+        return own
+    ids, names = rows[f"{by}_id"], rows[by]
+    id_of_name = ids[(ids != "") & (names != "")].groupby(names).first()
+    groups = ids.where(ids != "", names.map(id_of_name).astype("str").fillna(names))
+    if lone := own[groups == ""].nunique():
+        log.warning(f"{lone} questions have no {by}; each is a group of its own in the split")
+    return groups.where(groups != "", own)
+
+
+def _drop_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    """An answer entered twice stays only in the most held-out split that has it."""
+    level = rows["split"].map({"train": 0, "tune": 1, "validation": 2})
+    highest = level.groupby([rows["question"], rows["correct"], rows["wrong"]]).transform("max")
+    if repeats := int((level < highest).sum()):
+        log.warning(f"left out {repeats} wrong answers that repeat a held-out one word for word")
+    return rows[level == highest]

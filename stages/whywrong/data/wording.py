@@ -1,0 +1,52 @@
+"""How alike two texts are in their wording."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from whywrong.data.rankings import Array
+from whywrong.data.text import plain
+
+_BLOCK_CELLS = 1 << 22
+_UNITS: dict[str, dict[str, Any]] = {
+    "words": {"ngram_range": (1, 2), "token_pattern": r"[^\W\d]+|\d+|[^\w\s.,:]"},
+    "characters": {"ngram_range": (4, 5), "analyzer": "char_wb"},
+}
+
+
+def tfidf(units: str) -> Any:
+    """An unfitted vectorizer. Among words it counts numbers and operators."""
+    from sklearn.feature_extraction.text import TfidfVectorizer  # Takes a second to import.
+
+    return TfidfVectorizer(sublinear_tf=True, **_UNITS[units])
+
+
+def wording(text: str) -> str:
+    """Without markup, case, spaces or closing punctuation.
+
+    >>> wording(r"What is \\( 3 \\times 4 \\) ?") == wording("what is 3×4")
+    True
+    """
+    return "".join(plain(text).casefold().split()).rstrip(".?!")
+
+
+def most_alike(texts: Iterable[str], known: Iterable[str], count: int = 1) -> tuple[Array, Array]:
+    """Positions in `known` and cosines of character 4-grams, both [texts, count], best first."""
+    left, right = ([f"^^{wording(text)}$$" for text in side] for side in (texts, known))
+    count = min(count, len(right))
+    positions, cosines = np.zeros((len(left), count), int), np.zeros((len(left), count))
+    if left and right:
+        from sklearn.feature_extraction.text import HashingVectorizer  # Takes a second to import.
+
+        grams = HashingVectorizer(
+            analyzer="char", ngram_range=(4, 4), binary=True, alternate_sign=False
+        )
+        queries, index = grams.transform(left), grams.transform(right).T.tocsr()
+        step = max(1, _BLOCK_CELLS // len(right))
+        for block in (slice(at, at + step) for at in range(0, len(left), step)):
+            scores = (queries[block] @ index).toarray()
+            for place in range(count):
+                positions[block, place], cosines[block, place] = scores.argmax(1), scores.max(1)
+                np.put_along_axis(scores, positions[block, place, None], -1, axis=1)
+    return positions, cosines

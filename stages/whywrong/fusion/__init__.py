@@ -1,0 +1,1 @@
+"""All that is fitted on tune: weights, priors and calibration."""

@@ -1,0 +1,128 @@
+"""Fit the calibration on the tune split, for the share of unseen labels that is expected."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, field_validator, model_validator
+from scipy.special import logit, softmax
+
+from whywrong.data.queries import by_rationale, has_rationale
+from whywrong.data.rankings import Array, Rankings, among
+from whywrong.data.schema import constructs
+from whywrong.fusion.calibration import Calibration, Scaling
+from whywrong.fusion.likelihood import fit_choice
+from whywrong.settings import Settings
+
+_SPREAD = 0.2  # How far another set's share is expected to lie from the tune split's.
+
+
+class CalibrationSettings(Settings):
+    unseen_share: float | Literal["tune", "test"] | None
+    seen_factor: float = Field(gt=0)
+    coverage: float = Field(gt=0, lt=1)
+
+    @field_validator("unseen_share", mode="before")
+    @classmethod
+    def _share(cls, value: Any) -> Any:
+        if value in ("tune", "test", None) or (type(value) is float and 0 < value < 1):
+            return value
+        raise ValueError(f"should be tune, test, null or a number between 0 and 1, not {value!r}")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.unseen_share is not None and self.seen_factor != 1:
+            raise ValueError("unseen_share would undo seen_factor; set it to null")
+        return self
+
+
+def seen_shift(fitted_share: float, wanted_share: float) -> float:
+    """By Bayes' rule, what to add to seen labels' logits when the share of unseen ones changes."""
+    return float(logit(fitted_share) - logit(wanted_share))
+
+
+def estimate_share(
+    tune_share: float, tune: Array, is_unseen: Array, test: Array, groups: tuple[int, int]
+) -> float:
+    """The share of unseen labels among unlabelled rows, from each row's chance of having one.
+
+    The mean chance rises with the share, at a slope that tune shows. It also varies with the
+    constructs drawn, whose numbers are in `groups`, so the estimate leaves tune's share only as far
+    as the slope stands out from that noise. Expectation-maximisation has no such brake, and was off
+    by 0.4 on real rows.
+    """
+    if is_unseen.all() or not is_unseen.any():
+        return tune_share
+    slope = max(tune[is_unseen].mean() - tune[~is_unseen].mean(), 0)
+    noise = tune.var() * sum(1 / count for count in groups) + 1e-12
+    gain = slope * _SPREAD**2 / ((slope * _SPREAD) ** 2 + noise)
+    return float(np.clip(tune_share + gain * (test.mean() - tune.mean()), 0.05, 0.95))
+
+
+_RIDGE = 2.0  # Towards leaving the scores as they are.
+
+
+def fit_calibration(
+    settings: CalibrationSettings,
+    rankings: Rankings,
+    tune: pd.DataFrame,
+    test: pd.DataFrame,
+    seen: Collection[str],
+) -> Calibration:
+    """`test` has no labels. It serves only to estimate its own share of unseen ones."""
+    unseen = ~tune.drop_duplicates(["question_id", "option"])["label"].isin(seen)
+    tune_share = float(unseen.sum() + 1) / (len(unseen) + 2)
+
+    def fitted(share: float | None) -> Calibration:
+        fit = partial(_scaling, settings, rankings, seen, tune_share, share)
+        with_one, without = map(fit, by_rationale(tune))
+        return Calibration(with_rationale=with_one, without_rationale=without, unseen_share=share)
+
+    if not isinstance(settings.unseen_share, str):
+        return fitted(settings.unseen_share)
+    calibration = fitted(tune_share)
+    if settings.unseen_share == "tune" or test.empty:
+        return calibration
+
+    def chances(rows: pd.DataFrame) -> Array:
+        found = calibration.apply(rankings, rows, seen)
+        return softmax(found.log_probs, axis=1).sum(1, where=~among(found.misconceptions, seen))
+
+    alike = by_rationale(tune)[0 if has_rationale(test).mean() > 0.5 else 1]
+    is_unseen = ~alike["label"].isin(seen).to_numpy()
+    groups = len({*constructs(alike)}), len({*constructs(test)})
+    return fitted(estimate_share(tune_share, chances(alike), is_unseen, chances(test), groups))
+
+
+def _scaling(
+    settings: CalibrationSettings,
+    rankings: Rankings,
+    seen: Collection[str],
+    tune_share: float,
+    share: float | None,
+    rows: pd.DataFrame,
+) -> Scaling:
+    rankings = rankings.select(rows["id"])
+    known = among(rankings.misconceptions, seen)
+    gold = rankings.misconceptions == rows[["label"]].to_numpy(object)
+    factor = np.log(settings.seen_factor)  # On a probability. On a logit it could promote a label.
+    features = np.stack([rankings.log_probs + factor * known, known], axis=-1)
+    bounds = [(0.01, None), (0, 0) if share is None else (None, None)]
+    sharpness, shift = fit_choice(features, gold, _RIDGE, centre=np.array([1, 0]), bounds=bounds)
+    share = share or tune_share
+    # Each row counts as often as its kind would occur at the wanted share.
+    weights = np.where(rows["label"].isin(seen), (1 - share) / (1 - tune_share), share / tune_share)
+    scaling = Scaling(
+        sharpness=float(sharpness),
+        seen_shift=float(shift + sharpness * factor + seen_shift(tune_share, share)),
+        listed=float((weights @ gold.any(axis=1) + 1) / (weights.sum() + 1)),
+        cutoff=0,
+    )
+    # A conformal cutoff: the zero stands for a new row, whose label may be the least likely.
+    chances = [0, *(np.exp(scaling.log_probs(rankings.log_probs, known)) * gold).sum(axis=1)]
+    cutoff = np.quantile(
+        chances, 1 - settings.coverage, weights=[1, *weights], method="inverted_cdf"
+    )
+    return scaling.model_copy(update={"cutoff": float(cutoff)})

@@ -1,0 +1,67 @@
+"""Combine retrievers: a weighted sum of their log-probabilities, renormalised."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import field_validator
+from scipy.special import log_softmax
+
+from whywrong.data.rankings import Array, Rankings, best_first
+from whywrong.fusion.likelihood import fit_choice
+from whywrong.settings import Settings
+
+_RIDGE = 1.0  # Keeps weights finite on a small tune split that one retriever gets all right.
+
+
+class Ensemble(Settings):
+    weights: Literal["fit"] | dict[str, float]
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _possible(cls, value: Any) -> Any:
+        numbers = list(value.values()) if isinstance(value, dict) else []
+        valid = all(type(number) in (int, float) and number >= 0 for number in numbers)
+        if value == "fit" or (valid and any(numbers)):
+            return value
+        raise ValueError(f"should be fit, or weights from 0 up with one above 0, not {value!r}")
+
+
+def combine(parts: Mapping[str, Rankings], weights: Mapping[str, float]) -> Rankings:
+    """A retriever whose weight is zero plays no part, and may be absent."""
+    names = sorted(name for name, weight in weights.items() if weight > 0)
+    used = [parts[name] for name in names]
+    if not len(used[0].distractors):
+        return used[0]
+    candidates, features, repeated = _pool(used)
+    scores = np.where(repeated, -np.inf, features @ np.array([weights[name] for name in names]))
+    depth = used[0].log_probs.shape[1]
+    return best_first(used[0].distractors, candidates, log_softmax(scores, axis=1), depth)
+
+
+def fit_weights(parts: Mapping[str, Rankings], tune: pd.DataFrame) -> dict[str, float]:
+    """The non-negative weights under which the tune labels are likeliest."""
+    candidates, features, repeated = _pool([part.select(tune["id"]) for part in parts.values()])
+    gold = (candidates == tune[["label"]].to_numpy(object)) & ~repeated
+    bounds = [(0, None)] * len(parts)
+    fitted = fit_choice(features, gold, _RIDGE, bounds=bounds, absent=repeated).round(3)
+    even = np.full(len(parts), 1 / len(parts))
+    return dict(zip(parts, (fitted if fitted.any() else even).tolist(), strict=True))
+
+
+def _pool(parts: list[Rankings]) -> tuple[Array, Array, Array]:
+    """All parts' candidates [rows, pool], their scores [rows, pool, parts], and which are repeats.
+
+    A candidate that a part did not list takes that part's lowest listed score.
+    """
+    parts = [part.select(parts[0].distractors) for part in parts]
+    candidates = np.concatenate([part.misconceptions for part in parts], axis=1)
+    codes, labels = pd.factorize(candidates.ravel())
+    keys = codes.reshape(candidates.shape) + len(labels) * np.arange(len(candidates))[:, None]
+    features = []
+    for part, own in zip(parts, np.split(keys, len(parts), axis=1), strict=True):
+        at = pd.Index(own.ravel()).get_indexer(pd.Index(keys.ravel())).reshape(keys.shape)
+        features.append(np.where(at >= 0, part.log_probs.ravel()[at], part.log_probs[:, -1:]))
+    repeated = pd.Index(keys.ravel()).duplicated().reshape(keys.shape)
+    return candidates, np.stack(features, axis=-1), repeated

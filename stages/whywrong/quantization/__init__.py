@@ -1,1 +1,0 @@
-"""Rerankers in 4 bits."""

@@ -1,1 +1,0 @@
-"""Reading, checking and splitting the user's tables."""

@@ -1,1 +1,0 @@
-"""What every layer needs: errors, typed params, atomic files, progress and stable hashing."""

@@ -1,0 +1,1 @@
+"""Text that language models write for training: explanations, rationales and questions."""

@@ -1,0 +1,117 @@
+"""Write a model folder, with its card."""
+
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from whywrong.backends.weights import RECORD, pinned
+from whywrong.data.schema import records
+from whywrong.files import atomic, read_json, write_json, write_text
+from whywrong.retrieval.lexical import LexicalRetriever
+from whywrong.tagging.model_folder import FORMAT, MANIFEST, Manifest, Recipe, checksum
+
+_SUBJECT_MODEL = "subject_model"
+
+
+def write_model(
+    folder: Path,
+    recipe: Recipe,
+    parts: Path,
+    quantized: Collection[str],
+    bank: pd.DataFrame,
+    subjects: pd.DataFrame,
+    examples: pd.DataFrame,
+    summary: Mapping[str, object],
+) -> None:
+    """`parts` holds the trained models, under retrievers/, rerankers/ and quantized/."""
+    rerankers = sorted({model for step in recipe.steps for model in step.models})
+    used = {f"retrievers/{name}": f"retrievers/{name}" for name in recipe.dense} | {
+        f"rerankers/{name}": f"{'quantized' if name in quantized else 'rerankers'}/{name}"
+        for name in rerankers
+    }
+    with atomic(folder) as draft:
+        for part, source in used.items():
+            shutil.copytree(parts / source, draft / part, copy_function=shutil.copyfile)
+        for name, entry in recipe.lexical.items():
+            LexicalRetriever.fit(entry.settings, bank).save(draft / "lexical" / name)
+        if not _shows_parents(recipe, draft):
+            subjects = subjects[:0]  # Tagging then never loads a model to match subjects.
+        subject_model = "" if subjects.empty else _keep_subject_model(recipe.subject_model, draft)
+        recipe = recipe.model_copy(update={"subject_model": subject_model})
+        write_json(draft / "bank.json", records(bank))
+        write_json(draft / "subjects.json", records(subjects))
+        write_json(
+            draft / "examples.json", records(examples[["question", "correct", "wrong", "label"]])
+        )
+        paths = sorted(path for path in draft.rglob("*") if path.is_file())
+        files = {path.relative_to(draft).as_posix(): checksum(path) for path in paths}
+        write_json(
+            draft / MANIFEST, Manifest(format=FORMAT, recipe=recipe, files=files).model_dump()
+        )
+        # After the checksums, so that the card may be edited.
+        origins = {path.parent.name: read_json(path) for path in paths if path.name == RECORD}
+        write_text(draft / "README.md", _card(recipe, origins, len(bank), len(examples), summary))
+
+
+def _shows_parents(recipe: Recipe, folder: Path) -> bool:
+    patterns = (
+        "retrievers/*/retriever.json",
+        "rerankers/*/reranker.json",
+        "rerankers/*/neighbours.json",
+    )
+    saved = [path for pattern in patterns for path in folder.glob(pattern)]
+    views = [read_json(path)["query"]["subjects"] for path in saved]
+    return "parents" in views + [entry.settings.query.subjects for entry in recipe.lexical.values()]
+
+
+def _keep_subject_model(name: str, folder: Path) -> str:
+    if not Path(name).is_dir():
+        return pinned(name)
+    (folder / _SUBJECT_MODEL).mkdir(parents=True)
+    for path in Path(name).iterdir():
+        if path.suffix in (".json", ".safetensors", ".txt", ".model"):
+            shutil.copyfile(path, folder / _SUBJECT_MODEL / path.name)
+    return _SUBJECT_MODEL
+
+
+def _card(
+    recipe: Recipe,
+    origins: Mapping[str, Mapping[str, str]],
+    bank: int,
+    examples: int,
+    summary: Mapping[str, object],
+) -> str:
+    parts = [f"- Retriever `{name}`, weight {weight}" for name, weight in recipe.weights.items()]
+    parts += [
+        f"- Step `{step.name}`, ranks {step.first} to {step.last}, weight {step.weight}"
+        for step in recipe.steps
+    ]
+    parts += [
+        f"- `{part}` was tuned ({record['method']}) from {record['origin']}"
+        for part, record in origins.items()
+    ]
+    return "\n".join(
+        [
+            "# A whywrong model",
+            "",
+            f"Ranks {bank:,} misconceptions for a wrong answer to a maths question.",
+            f"It was trained on {examples:,} labelled wrong answers. Their text and the bank's",
+            "are in this folder, so share it on your data's terms.",
+            "",
+            "    whywrong tag QUESTIONS --model THIS_FOLDER --output review.xlsx",
+            "",
+            "## Parts",
+            "",
+            *parts,
+            "",
+            "## Scores",
+            "",
+            *(f"- {name}: {value}" for name, value in summary.items()),
+            "",
+            "Its rankings are suggestions for a person to review. Rows without a rationale score",
+            "lower than these figures if the measured rows had one.",
+            "",
+        ]
+    )

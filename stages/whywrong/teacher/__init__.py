@@ -1,1 +1,0 @@
-"""Text that a language model writes or judges for training. Each prompt is beside its task."""

@@ -1,0 +1,121 @@
+"""What a model trains on: real rows, synthetic ones in a chosen ratio, and their negatives."""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+import pandas as pd
+from pydantic import Field, model_validator
+
+from whywrong.data import schema
+from whywrong.data.rankings import Rankings
+from whywrong.data.sampling import stable_hash
+from whywrong.data.schema import Row, canonical_ids
+from whywrong.data.synthetic import JUDGED_LOW, Pool
+from whywrong.settings import Name, Settings
+
+
+class Mix(Settings):
+    through: Name
+    sets: list[Name]
+    ratio: float = Field(ge=0)
+
+
+class Folds(Settings):
+    """Folds of the training questions. One model trains without each that is held out."""
+
+    count: int = Field(ge=2)
+    held_out: list[int] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if not all(0 <= fold < self.count for fold in self.held_out):
+            raise ValueError(f"held_out should list folds from 0 to {self.count - 1}")
+        return self
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    real: pd.DataFrame
+    accepted: pd.DataFrame
+    """Synthetic rows that passed every check."""
+    uncurated: pd.DataFrame
+    """Those, and the rows that failed only the judge."""
+    misconceptions: pd.DataFrame
+    """The bank, then those invented for these rows."""
+
+    @classmethod
+    def gather(cls, real: pd.DataFrame, bank: pd.DataFrame, pool: Pool, sets: list[str]) -> Self:
+        rows = pool.rows[pool.rows["source"].isin(sets)]
+        accepted, uncurated = (
+            rows.loc[rows["reason"].isin(reasons), schema.DISTRACTOR_COLUMNS]
+            for reasons in ([""], ["", JUDGED_LOW])
+        )
+        invented = pool.invented[pool.invented["id"].isin(uncurated["label"])]
+        return cls(real, accepted, uncurated, pd.concat([bank, invented], ignore_index=True))
+
+    @classmethod
+    def read(cls, tables: Path, pools: Path, mix: Mix) -> Self:
+        real, bank = (pd.read_parquet(tables / f"{n}.parquet") for n in ("train", "misconceptions"))
+        return cls.gather(real, bank, Pool.read(pools / mix.through), mix.sets)
+
+    def without(self, folds: Folds | None, fold: int | None) -> Self:
+        if folds is None:
+            return self
+        kept = [stable_hash("fold", key) % folds.count != fold for key in self.real["question_id"]]
+        return replace(self, real=self.real[kept])
+
+    def epoch(self, ratio: float, rng: random.Random) -> list[Row]:
+        """Every real row, and a fresh draw of up to `ratio` synthetic rows for each, shuffled."""
+        count = min(len(self.accepted), round(ratio * len(self.real)))
+        rows = schema.records(self.real) + rng.sample(schema.records(self.accepted), count)
+        rng.shuffle(rows)
+        return rows
+
+
+RANDOM = "random"
+"""The source of negatives that is no ranking."""
+
+
+class Negatives:
+    """Misconceptions with the same name are one label throughout, under the first one's id."""
+
+    def __init__(
+        self,
+        bank: pd.DataFrame,
+        rows: Iterable[Row],
+        pool: Literal["seen", "all"],
+        candidates: Rankings,
+    ) -> None:
+        self.canonical = canonical_ids(bank)
+        # A misconception that is only ever a negative teaches a model to reject unseen ones.
+        keys = (row["label"] for row in rows) if pool == "seen" else self.canonical
+        self._allowed = dict.fromkeys(self.canonical[key] for key in keys)
+        self._listed = list(self._allowed)
+        self._candidates = candidates
+        self._place = {key: at for at, key in enumerate(candidates.distractors)}
+
+    def sampled(self, row: Row, count: int, rng: random.Random) -> list[str]:
+        drawn = rng.sample(self._listed, min(count + 1, len(self._listed)))
+        return [key for key in drawn if key != self.canonical[row["label"]]][:count]
+
+    def mined(self, row: Row, count: int, depth: int | None, rng: random.Random) -> list[str]:
+        """The hardest ones, or with `depth` a draw from that many top ranks."""
+        label, ranked = self.canonical[row["label"]], list(self._ranked(row))[:depth]
+        keys = [key for key in ranked if key in self._allowed and key != label]
+        return rng.sample(keys, min(count, len(keys))) if depth else keys[:count]
+
+    def scores(self, row: Row, keys: Iterable[str]) -> list[float]:
+        ranked = self._ranked(row)
+        return [ranked[key] for key in keys]
+
+    def _ranked(self, row: Row) -> dict[str, float]:
+        at, ranked = self._place[row["id"]], dict[str, float]()
+        pairs = zip(
+            self._candidates.misconceptions[at], self._candidates.log_probs[at], strict=True
+        )
+        for key, log_prob in pairs:
+            ranked.setdefault(self.canonical[key], float(log_prob))
+        return ranked
