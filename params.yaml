@@ -1,6 +1,6 @@
-# Every setting of the pipeline. Nothing has a default in code.
-# Edit this file and run `dvc repro`, or try a change with `dvc exp run -S key=value`.
-# `whywrong preset NAME` rewrites it. A model is a Hugging Face id, id@revision, or a folder.
+# This project's settings. Edit them and run `dvc repro`, or try `dvc exp run -S key=value`.
+# A key that you leave out takes its default. `whywrong preset NAME` rewrites this file.
+# A model is a Hugging Face id, id@revision, or a folder.
 
 data:
   folder: data/sample  # Holds train.csv and misconception_mapping.csv.
@@ -10,19 +10,20 @@ runtime:
   batch_tokens: 1024  # Tokens in one pass through a retriever or reranker. Raise it on a GPU.
 
 trainer:
-  processes: 1  # On each machine, one to a GPU. Several share each batch, under accelerate launch.
+  processes: 1  # On each machine, one to a GPU. Several share each batch.
   machines: 1
-  address: 127.0.0.1:29500  # Of the first machine.
+  address: "127.0.0.1:29500"  # Of the first machine.
   strategy: ddp  # ddp, or fsdp for a model that does not fit on one GPU.
   gradient_checkpointing: false  # true trades a third more time for far less memory.
   checkpoint_minutes: 5  # A killed training stage loses at most this much.
 
-inference:  # How the graph runs rerankers, and retrievers that pool their last token.
+# How the graph runs rerankers, and retrievers that pool their last token.
+inference:
   engine: transformers  # transformers, vllm, or auto: vllm where it is installed.
-  tensor_parallel: 1  # These four are for vllm.
-  data_parallel: 1
+  tensor_parallel: 1  # The GPUs that vLLM splits one copy of the model over.
+  data_parallel: 1  # The copies that vLLM runs.
   prefix_caching: true
-  options: {}
+  options: {}  # Further arguments for vLLM's engine, such as max_model_len.
 
 preflight:
   memory: true  # Stop at once if a model cannot fit on this machine.
@@ -41,17 +42,18 @@ split:
 # ---- The teacher: text that language models write ----
 
 llm:
-  store: .replies/replies.sqlite  # Every reply is kept here, and never asked for twice.
-  engines:  # Add an entry for each further server.
+  store: ".replies/replies.sqlite"  # Every reply is kept here, and never asked for twice.
+  # Add an entry for each further server.
+  engines:
     transformers:
       kind: transformers
       batch_size: 16
     vllm:
       kind: vllm
-      tensor_parallel: 1
-      data_parallel: 1
+      tensor_parallel: 1  # The GPUs that vLLM splits one copy of the model over.
+      data_parallel: 1  # The copies that vLLM runs.
       prefix_caching: true
-      options: {}  # Further engine arguments, such as max_model_len.
+      options: {}  # Further arguments for vLLM's engine, such as max_model_len.
     openai:
       kind: openai
       base_url: null  # Such as http://localhost:8000/v1. Your questions are sent there.
@@ -59,13 +61,13 @@ llm:
       concurrency: 8
       retries: 6
       timeout: 120  # Seconds.
-      max_requests: 10000  # Caps for one run of one stage.
+      max_requests: 10000  # This and max_tokens cap one run of one stage.
       max_tokens: 10000000
 
 roles:
   explainer:  # Explains misconceptions.
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    engine: transformers
+    engine: transformers  # An entry of llm.engines, or auto: vllm where it is installed.
     temperature: 0.3
     top_p: 0.9
     max_tokens: 128
@@ -94,20 +96,22 @@ roles:
     top_p: 1
     max_tokens: 128
 
-# Imported teacher files come first. A limit caps the gaps filled: 0 is off, null is all.
+# The files in the data's teacher folder come first. These two fill their gaps.
 explanations:
-  limit: 6
+  limit: 6  # How many missing ones to write: 0 is off, and null is all.
+
 rationales:
-  limit: 4  # Applies to the training rows and to the other rows separately.
+  limit: 4  # Likewise. It applies to the training rows and to the other rows separately.
   others: []  # Further models, which each add a rationale for queries that show `all`.
 
-# Students that learn to write rationales: see the teacher docs.
+# Students that learn to write rationales.
 reasoners: {}
 
 judging:
   mode: labels  # labels: the scale times the probability of Yes. reasoned: a written score.
   scale: 5  # Scores run from 0 to this.
   threshold: 1  # A row is accepted above this score.
+
 judge_check:
   rows: 16  # Real rows on which the judge is measured.
 
@@ -120,15 +124,16 @@ curation:
 imported:
   judge: true  # Whether the rows of teacher/synthetic.csv also face the judge.
 
-# For the grouped strategy: see the teacher docs.
+# For the grouped strategy: misconceptions that the retriever of the same name confuses.
 clusters: {}
 
+# Rounds of synthetic questions.
 generations:
   generation1:
     after: imported  # The set before this one.
     strategy: random  # random, shared, harder, unseen or grouped.
     clusters: null  # For grouped: an entry of `clusters`.
-    targets: 6  # Misconceptions, or clusters, to write for: 0 is off, null is all.
+    targets: 6  # Misconceptions, or clusters, to write for: 0 is off, and null is all.
     questions: 2  # For each target.
     examples: 3  # In each prompt.
     rationales: false  # Whether the reasoner also explains the accepted rows.
@@ -154,28 +159,29 @@ generations:
 
 # ---- Retrieval: search the whole bank ----
 
+# Dense retrievers, which compare embeddings.
 retrievers:
   dense:
     model: sentence-transformers/all-MiniLM-L6-v2
-    layers: null  # Keep only the model's first layers, for speed. null keeps all.
-    frozen_layers: 0  # Train neither the embeddings nor this many first layers.
     pooling: mean  # mean, or last for a decoder.
     query:
       subjects: own  # none, own, or parents as well.
       rationale: short  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
-    query_prefix: ''  # Some models expect an instruction here.
+    query_prefix: ""  # Some models expect an instruction here.
     query_tokens: 192  # The rationale is shortened first, then the question; never the answers.
-    conclusion_weight: 0.75  # Adds the end of the long rationale to the query's vector.
+    conclusion_weight: 0.75  # Adds the end of the long rationale to the query's vector. Changing it retrains nothing.
     late_interaction: 0.5  # The share of the score that matches token by token. 0 is off.
-    label_prefix: ''
+    label_prefix: ""
     label_tokens: 96
     explanation: averaged  # none; appended to the name; or embedded apart and averaged with it.
+    layers: null  # Keep only the model's first layers, for speed. null keeps all.
+    frozen_layers: 0  # Train neither the embeddings nor this many first layers.
     loss: contrastive  # contrastive or arcface.
     scale: 24  # One over the temperature.
     margin: 0.3  # ArcFace's, in radians.
     gradient_cache: false  # true fits a batch of any size in the memory of batch_tokens.
-    candidates: random  # Or whose ranking to mine negatives from: a retriever or a panel.
+    candidates: random  # random, or whose ranking to mine negatives from: a retriever or a panel.
     negative_count: 0  # For each row, beside the other rows' labels.
     negatives: seen  # seen: only misconceptions that are also some row's label. Or all.
     negative_depth: null  # Draw them from this many top ranks. null takes the hardest.
@@ -184,29 +190,30 @@ retrievers:
     rationale_dropout: 0.25  # The share of training queries shown without a rationale.
     folds: null  # {count: 4, held_out: [0, 1]} trains without each of two folds, and averages.
     synthetic:
-      through: generation3  # The last set that this model waits for.
-      sets: [imported, generation1, generation2, generation3]  # Those it trains on.
-      ratio: 1.0  # At most this many synthetic rows per real row in each epoch.
+      through: generation3  # The last set of synthetic questions that this model waits for.
+      sets: [imported, generation1, generation2, generation3]  # Those that it trains on. null is all up to that one.
+      ratio: 1  # At most this many synthetic rows per real row in each epoch.
     pretrain_epochs: 0  # First passes over those sets, with the rows that the judge rejected.
     training:
       method: full  # full, lora or qlora.
       lora_rank: 64
       lora_alpha: 128
-      learning_rate: 1.5e-4
+      learning_rate: 0.00015
       learning_rate_b: null  # For LoRA's B matrices, if theirs differs.
       epochs: 2
       batch_size: 64
       dropout: false  # Whether the model's own dropout is on.
       seed: 0
 
+# Lexical retrievers, which compare words.
 lexical:
   tfidf:
     units: words  # words or characters.
     query:
-      subjects: own
-      rationale: long
-      latex: plain
-    explanations: true
+      subjects: own  # none, own, or parents as well.
+      rationale: long  # none, short, long or all.
+      latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
+    explanations: true  # Whether a misconception's explanation is searched as well as its name.
 
 retrieval:
   depth: 100  # Misconceptions kept for each wrong answer.
@@ -217,52 +224,53 @@ ensemble:
 
 # ---- Reranking: reorder the top ----
 
-# Pointwise rerankers that only teach others: see the reranking docs.
+# Pointwise rerankers that only teach others.
 teachers: {}
 
 # Teachers that score the training rows' candidates together.
 panels: {}
 
+# Rerankers that are trained.
 rerankers:
   listwise:
-    kind: listwise  # listwise picks a letter from a list. pointwise says Yes or No to each.
+    kind: listwise  # listwise picks a letter from a list. pointwise says Yes or No to each candidate.
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    layers: 8
+    candidates: ensemble  # Whose ranking gives the negatives: ensemble, a retriever or a panel.
+    synthetic:
+      through: generation3  # The last set of synthetic questions that this model waits for.
+      sets: [imported, generation1, generation2, generation3]  # Those that it trains on. null is all up to that one.
+      ratio: 1  # At most this many synthetic rows per real row in each epoch.
     query:
-      subjects: parents
-      rationale: short
-      latex: plain
-    query_tokens: 128
+      subjects: parents  # none, own, or parents as well.
+      rationale: short  # none, short, long or all.
+      latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
+    query_tokens: 128  # The rationale is shortened first, then the question; never the answers or options.
     demonstrations: 0  # Training answers shown beside each candidate.
     demonstration_tokens: 64
-    candidates: ensemble  # Whose ranking gives the negatives: also a retriever or a panel.
+    layers: 8  # Keep only the model's first layers, for speed. null keeps all.
     list_sizes: [5, 10, 15, 25]  # Each training list draws its size from these.
-    negatives: seen
-    negative_depth: null
+    negatives: seen  # seen: only misconceptions that are also some row's label. Or all.
+    negative_depth: null  # Draw them from this many top ranks. null takes the hardest.
     loss: group  # group: cross-entropy over the list. independent: Yes or No for each.
-    distillation: 0
-    rationale_dropout: 0.25
+    distillation: 0  # The share of the loss that follows a panel's scores.
+    rationale_dropout: 0.25  # The share of training queries shown without a rationale.
     max_lists: 96  # In each epoch. null is one for every row.
-    folds: null
-    synthetic:
-      through: generation3
-      sets: [imported, generation1, generation2, generation3]
-      ratio: 1.0
+    folds: null  # {count: 4, held_out: [0, 1]} trains without each of two folds, and averages.
     training:
-      method: lora
+      method: lora  # full, lora or qlora.
       lora_rank: 16
       lora_alpha: 32
-      learning_rate: 5.0e-4
-      learning_rate_b: null
+      learning_rate: 0.0005
+      learning_rate_b: null  # For LoRA's B matrices, if theirs differs.
       epochs: 1
       batch_size: 8
-      dropout: false
+      dropout: false  # Whether the model's own dropout is on.
       seed: 0
 
 # Rerankers in 4 bits.
 quantized:
   listwise4:
-    model: listwise
+    model: listwise  # An entry of rerankers.
     format: auto_round  # auto_round or awq.
     group_size: 64  # 32, 64 or 128. It must divide the model's hidden size.
     gpus: 1  # That vLLM will split it over. The MLP is padded so that each gets whole groups.
@@ -270,24 +278,26 @@ quantized:
     samples: 32  # Training prompts to calibrate on.
     batch_size: 2
 
-quantization_check:  # Scores each of them and its source alone, on tune.
+# Scores each of them and its source alone, on tune.
+quantization_check:
   rows: 24  # null is all.
-  depth: 10
+  depth: 10  # The top ranks that each model reorders.
 
 # Rerankers that favour the labels of similar training answers.
 neighbours:
   nearest:
     query:
-      subjects: own
-      rationale: none
-      latex: plain
+      subjects: own  # none, own, or parents as well.
+      rationale: none  # none, short, long or all.
+      latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
     count_weight: 0.2  # Times the log of a label's number of examples, added to its best cosine.
     baseline: 0.45  # The score of an unseen label. Raise it if most labels will be unseen.
 
+# Each step reorders a window of the ranking before it.
 steps:
   examples:
     after: ensemble  # The ranking that this step receives.
-    first: 1  # The window of ranks that it reorders.
+    first: 1  # The window of ranks that it reorders runs from first to last.
     last: 50
     pick: null  # {top: 32, margin: 1.2, unseen: 15} scores only that part of the window.
     models: [nearest]  # From rerankers, quantized or neighbours. Their log-probabilities are averaged.
@@ -316,7 +326,7 @@ steps:
 # ---- Results ----
 
 calibration:
-  unseen_share: tune  # Of labels to come: as on tune, estimated from test, a number, or null: off.
+  unseen_share: tune  # Of labels to come: as on tune, estimated from test, a number, or null for no adjustment.
   seen_factor: 1  # With a null share, multiplies seen labels' probabilities.
   coverage: 0.8  # How often a shortlist should hold the label.
 

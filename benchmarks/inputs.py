@@ -3,31 +3,17 @@
 from functools import cached_property
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from whywrong.backends.loading import load_tokenizer
-from whywrong.backends.settings import Runtime
+from whywrong.backends.settings import SMALL_DECODER, SMALL_ENCODER, Runtime
 from whywrong.data import schema
 from whywrong.data.reading.folder import read_folder
-from whywrong.project import presets
 from whywrong.reranking.demonstrations import Demonstrations
-from whywrong.reranking.prompts import Prompter
-from whywrong.reranking.settings import RerankerSettings
+from whywrong.reranking.kinds import reranker_class
 from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
 from whywrong.retrieval.search import search
 
-DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-def defaults(section, entry=None, **changes):
-    params = YAML(typ="safe").load(presets.BASE)[section]
-    params = params[entry] if entry else params
-    presets.overlay(params, changes)
-    return params
-
-
-RUNTIME = Runtime(**defaults("runtime"))
+DECODER, ENCODER, RUNTIME = SMALL_DECODER, SMALL_ENCODER, Runtime()
+WIRING = {"candidates": "random", "synthetic": {"through": "imported"}}
 
 
 class Inputs:
@@ -45,7 +31,7 @@ class Inputs:
 
     @cached_property
     def candidates(self):
-        lexical = LexicalRetriever.fit(LexicalSettings(**defaults("lexical", "tfidf")), self.bank)
+        lexical = LexicalRetriever.fit(LexicalSettings(), self.bank)
         return search(lexical, self.rows.iloc[[*range(128), -1]], self.bank, 32)
 
     def lists(self, number, size):
@@ -55,5 +41,6 @@ class Inputs:
 
     def prompter(self, kind):
         view = {"subjects": "own", "rationale": self.rationale}
-        settings = defaults("rerankers", "listwise", kind=kind, query=view, query_tokens=1024)
-        return Prompter(load_tokenizer(DECODER), RerankerSettings(**settings), Demonstrations({}))
+        cls = reranker_class(kind)
+        settings = cls.Settings(kind=kind, query=view, query_tokens=1024, **WIRING)
+        return cls.Prompter(load_tokenizer(DECODER), settings, Demonstrations({}))

@@ -4,7 +4,6 @@ Each function loads its side and returns the work of one round, which gives a re
 and the operations that its linear layers needed, or None for a peer.
 """
 
-from contextlib import nullcontext
 from itertools import islice
 
 import numpy as np
@@ -16,7 +15,7 @@ from whywrong.backends.configs import parameters
 from whywrong.backends.hardware import autocast, compute_dtype, device
 from whywrong.backends.label_scoring import LabelScorer
 from whywrong.backends.loading import load_for_training, load_model
-from whywrong.fusion.cascade import rerank
+from whywrong.fusion.cascade import Cascade
 from whywrong.reranking.lists import TrainingList
 from whywrong.reranking.prompted import PromptedReranker
 from whywrong.reranking.steps import FittedStep
@@ -58,7 +57,7 @@ class Separate:
         return output.logits[:, -1, labels].float()
 
     @torch.inference_mode()
-    def read(self, groups, labels):
+    def read(self, groups, labels, cache=None):
         prompts = [prompt for group in groups for prompt in group.prompts]
         order, found = iter(np.argsort([len(prompt) for prompt in prompts])), {}
         # A CPU is fastest on small batches, which also pad least.
@@ -67,9 +66,6 @@ class Separate:
             found.update(zip(batch, logits, strict=True))
         logits = np.stack([found[at] for at in range(len(prompts))])
         return np.split(logits, np.cumsum([len(group.suffixes) for group in groups])[:-1])
-
-    def keeping_stems(self):
-        return nullcontext()
 
     def close(self):
         pass
@@ -115,8 +111,8 @@ def pointwise_cross_encoder(inputs):
         rows, lists = inputs.lists(number, 32)
         orders = [[prompter.options(*pair)] for pair in zip(rows, lists, strict=True)]
         pairs = [
-            (beginning, prompt.removeprefix(beginning))
-            for beginning, *prompts in prompter.texts(rows, orders)
+            (prefix, prompt.removeprefix(prefix))
+            for prefix, *prompts in prompter.texts(rows, orders)
             for prompt in prompts
         ]
         scores = model.predict(pairs, batch_size=32 if device().type == "cuda" else 4)
@@ -132,7 +128,8 @@ def listwise(inputs, scorer, operations=lambda: None, stages=(WINDOWS,)):
         rankings = candidates
         for steps in stages:
             rows = inputs.round(number)
-            rankings = rerank(steps, lambda _: reranker, rows, inputs.bank, set(), rankings)
+            cascade, models = Cascade(weights={"found": 1}, steps=steps), {"model": reranker}
+            rankings = cascade.rank_with(models, rows, {"found": rankings}, inputs.bank, set())
         return rankings.log_probs, operations()
 
     return work

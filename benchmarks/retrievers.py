@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from inputs import ENCODER, RUNTIME, defaults
+from inputs import ENCODER, RUNTIME, WIRING
 from rerankers import counted
 from whywrong.backends.configs import parameters
 from whywrong.backends.hardware import compute_dtype
@@ -30,9 +30,7 @@ from whywrong.training.examples import TrainingData
 from whywrong.training.jobs import Job
 
 PLAIN = {"late_interaction": 0, "conclusion_weight": 0, "explanation": "none", "cases": 0}
-SETTINGS = DenseSettings(
-    **defaults("retrievers", "dense", **PLAIN, rationale_dropout=0, training={"epochs": 1})
-)
+SETTINGS = DenseSettings(**WIRING, **PLAIN, rationale_dropout=0, training={"epochs": 1})
 HELD_OUT = 500
 
 
@@ -54,7 +52,7 @@ def training_ours(inputs):
     def work(number):
         data = TrainingData.gather(inputs.round(number), inputs.bank, Pool(), [])
         with tempfile.TemporaryDirectory() as folder:
-            job = Job(RUNTIME, Trainer(**defaults("trainer")), Path(folder, "curves"), Path(folder))
+            job = Job(RUNTIME, Trainer(), Path(folder, "curves"), Path(folder))
             model = train_dense(SETTINGS, data, Rankings.empty(), job)
         embedder = DenseRetriever.of(model, SETTINGS).embedder
         name_of, rows = schema.names_by_id(inputs.bank), schema.records(data.real)
@@ -108,12 +106,9 @@ def tagging_ours(inputs):
     model = load_model(ENCODER, RUNTIME)
     retriever = DenseRetriever.of(model, SETTINGS)
     retriever.index_bank(inputs.bank)
-    recipe = Recipe(
-        runtime=RUNTIME, depth=64, subject_model="", dense={"dense": 1.0}, lexical={}, steps=[],
-        calibration=None,
-    )  # fmt: skip
+    recipe = Recipe(weights={"dense": 1}, runtime=RUNTIME, depth=64)
     dense, no_examples = {"dense": retriever}, inputs.rows[:0]
-    diagnoser = Diagnoser(recipe, inputs.bank, dense, None, read_subjects(None), no_examples, set())
+    diagnoser = Diagnoser(recipe, inputs.bank, dense, {}, read_subjects(None), no_examples, set())
     operations = counted(model)
     return lambda number: (gaps(diagnoser.rank(inputs.round(number)).log_probs / 20), operations())
 

@@ -3,6 +3,8 @@
 Run it in a project's folder, after `dvc repro`. Everything is fitted on tune, as in the graph.
 """
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -10,8 +12,8 @@ from whywrong.data.metrics import measure
 from whywrong.data.queries import with_labels
 from whywrong.data.rankings import Rankings
 from whywrong.fusion.calibrating import CalibrationSettings, fit_calibration
-from whywrong.reranking.steps import Step, last_ranking
-from whywrong.settings import read_params
+from whywrong.project.params import read_params
+from whywrong.reranking.steps import START, in_order
 
 DRAWS, ROWS = 20, 400
 
@@ -25,7 +27,7 @@ def main():
         with_labels(queries, tune),
         with_labels(queries, validation)[: len(validation)],
     )
-    last = last_ranking(read_params("steps", dict[str, Step]))
+    last = [START, *in_order(read_params(Path("params.yaml")).steps)][-1]
     rankings, seen = Rankings.read(f"data/rankings/{last}.parquet"), set(train["label"])
     known, rng = validation["label"].isin(seen), np.random.default_rng(0)
     print("| Unseen | Off | Factor 0.40 | Stated | Estimated | The estimate |\n" + "|---" * 6 + "|")

@@ -1,12 +1,12 @@
 """Measure how well the judge tells real rows from the same rows with a swapped label."""
 
+from _client import open_client
+from _stage import params, run
+
 import pandas as pd
 
-from whywrong.errors import run
 from whywrong.files import write_json
-from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.settings import read_params
 from whywrong.synthesis.judging import measure_judge
 from whywrong.synthesis.settings import JudgeCheck, Judging
 
@@ -14,10 +14,10 @@ from whywrong.synthesis.settings import JudgeCheck, Judging
 def main() -> None:
     real = pd.read_parquet("data/split/train.parquet")
     bank = pd.read_parquet("data/tables/misconceptions.parquet")
-    role, judging = read_params("roles.judge", Role), read_params("judging", Judging)
-    with Client.from_params() as client:
+    role, judging = params("roles.judge", Role), params("judging", Judging)
+    with open_client() as client:
         scores = measure_judge(
-            client, role, judging, real, bank, read_params("judge_check", JudgeCheck).rows
+            client, role, judging, real, bank, params("judge_check", JudgeCheck).rows
         )
     write_json("metrics/teacher/judge.json", scores)
 

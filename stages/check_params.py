@@ -1,19 +1,57 @@
-"""Check all of params.yaml and its models against this machine, before any other stage starts."""
+"""Check params.yaml against this machine, and write down what each later stage depends on.
+
+data/params/KEY holds one part of the params, with its defaults filled in and without the settings
+that cannot change a result. data/code/SCRIPT holds a digest of each file that the script runs. A
+stage lists these among its deps, so it reruns only when one of its own changes.
+"""
+
+from _stage import CHECKED, CODE
+
+from pathlib import Path
 
 from whywrong.errors import run
-from whywrong.files import write_text
-from whywrong.project.params import Params
-from whywrong.project.preflight import check_machine, check_quantization, this_machine
-from whywrong.settings import read_params
+from whywrong.files import atomic, digest, write_json
+from whywrong.project.dependencies import Code, settings_by_key
+from whywrong.project.params import Params, read_params
+from whywrong.project.preflight import check_extras, check_machine, check_quantization, this_machine
+from whywrong.reranking import kinds
+
+_LOADER = "stages/whywrong/reranking/loading.py"
+
+
+def code_by_stage(params: Params) -> dict[str, dict[str, str]]:
+    """A reranker's kind is imported by name, so its module is added where params call for it."""
+    code = Code(Path("stages"))
+    entries = params.teachers | params.rerankers
+    kind_of = {name: f"{kinds.__name__}.{entry.kind}" for name, entry in entries.items()}
+    in_use = [*kind_of.values(), *(f"{kinds.__name__}.neighbours" for _ in params.neighbours)]
+    found = {
+        f"train_reranker@{name}": code.digests(["train_reranker", kind])
+        for name, kind in kind_of.items()
+    }
+    for script in (path.stem for path in Path("stages").glob("[!_.]*.py")):
+        found[script] = code.digests([script])
+        if _LOADER in found[script]:
+            found[script] = code.digests([script, *in_use])
+    return found
 
 
 def main() -> None:
-    params = read_params("", Params)
+    source = digest("params.yaml")
+    params = read_params(Path("params.yaml"))
+    check_extras(params)
     check_quantization(params)
     if params.preflight.memory:
         check_machine(params, this_machine())
-    # The next stage waits for this file. It never changes, so it never causes a rerun.
-    write_text("data/params_checked.txt", "ok\n")
+
+    settings = settings_by_key(params)
+    for name, student in params.reasoners.items():
+        settings[f"reasoners.{name}.role"] = settings[f"roles.{student.teacher}"]
+    for folder, files in {Path("data/params"): settings, CODE: code_by_stage(params)}.items():
+        with atomic(folder) as draft:
+            for name, content in files.items():
+                write_json(draft / name, content)
+    write_json(CHECKED, {"source": source, "params": params.model_dump()})
 
 
 if __name__ == "__main__":

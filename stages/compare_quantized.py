@@ -1,5 +1,7 @@
 """Score one quantized reranker and its source alone, on the top of the tune split's rankings."""
 
+from _stage import params, run
+
 import sys
 from pathlib import Path
 
@@ -8,19 +10,18 @@ import pandas as pd
 from whywrong.backends.settings import Inference, Runtime
 from whywrong.data.metrics import compare
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
 from whywrong.files import write_json
 from whywrong.fusion.weights import fuse
-from whywrong.reranking.quantization import QuantizationCheck
+from whywrong.reranking.loading import load_reranker
+from whywrong.reranking.settings import QuantizationCheck
 from whywrong.reranking.steps import START, Scoring
-from whywrong.reranking.windows import load_reranker, score_window
-from whywrong.settings import read_params
+from whywrong.reranking.windows import score_window
 
 
 def main() -> None:
     name = sys.argv[1]
-    check = read_params("quantization_check", QuantizationCheck)
-    runtime, inference = read_params("runtime", Runtime), read_params("inference", Inference)
+    check = params("quantization_check", QuantizationCheck)
+    runtime, inference = params("runtime", Runtime), params("inference", Inference)
     tune = pd.read_parquet("data/split/tune.parquet")[: check.rows]
     queries = pd.read_parquet("data/explained/queries.parquet").set_index("id", drop=False)
     bank = pd.read_parquet("data/tables/misconceptions.parquet")
@@ -28,7 +29,7 @@ def main() -> None:
 
     def alone(section: str, model: str) -> Rankings:
         scores = score_window(
-            Scoring.top(check.depth, [model]),
+            Scoring(last=check.depth, models=[model]),
             lambda _: load_reranker(Path("models", section, model), runtime, inference),
             queries.loc[tune["id"]],
             bank,
@@ -37,7 +38,7 @@ def main() -> None:
         )
         return fuse(incoming, scores, 1, "replace")
 
-    before = alone("rerankers", read_params(f"quantized.{name}.model", str))
+    before = alone("rerankers", params(f"quantized.{name}.model", str))
     scores = compare(before, alone("quantized", name), tune)
     write_json(f"metrics/quantized/{name}/scores.json", scores)
 

@@ -1,20 +1,20 @@
 """Score every retriever and step. No other stage but the report reads the validation labels."""
 
+from _stage import params, run
+
 import pandas as pd
 
 from whywrong.data.metrics import HEADLINES, measure, row_ranks
 from whywrong.data.queries import rationale_free, with_labels
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
 from whywrong.evaluation.curves import climb, recall_curves, reliability, trust
 from whywrong.files import read_json, write_json, write_text
 from whywrong.fusion.calibration import Calibration
 from whywrong.reranking.steps import FINAL, START, Step, in_order
-from whywrong.settings import read_params
 
 
 def main() -> None:
-    split = "tune" if read_params("split.full_fit", bool) else "validation"
+    split = "tune" if params("split.full_fit", bool) else "validation"
     labelled = pd.read_parquet(f"data/split/{split}.parquet")
     both = with_labels(pd.read_parquet("data/explained/queries.parquet"), labelled)
     rows = both[both["id"].isin(labelled["id"])]
@@ -28,7 +28,7 @@ def main() -> None:
         for name, weight in read_json(f"models/weights/{START}.json").items()
     }
     table[START] = scores(f"rankings/{START}")
-    for name in in_order(read_params("steps", dict[str, Step])):
+    for name in in_order(params("steps", dict[str, Step])):
         table[name] = scores(f"rankings/{name}") | {
             "weight": read_json(f"models/weights/{name}.json")[name],
             "map25_alone": scores(f"rankings/{name}.alone")["map25"],

@@ -1,50 +1,49 @@
 """Gather what tagging needs into one folder that can be moved. Parts of weight zero stay out."""
 
+from _stage import params, run
+
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.backends.settings import Runtime
-from whywrong.errors import run
 from whywrong.files import read_json
-from whywrong.fusion.calibration import Calibration
-from whywrong.reranking.steps import START, FittedStep, Step, in_order
+from whywrong.fusion.cascade import Cascade
+from whywrong.reranking.loading import read_record
 from whywrong.retrieval.lexical import LexicalSettings
-from whywrong.settings import read_params
+from whywrong.retrieval.settings import DenseSettings, read_encoding
 from whywrong.tagging.export import write_model
-from whywrong.tagging.model_folder import FittedLexical, Recipe
+from whywrong.tagging.model_folder import Recipe
 
 
 def main() -> None:
-    weights = read_json(f"models/weights/{START}.json")
-    lexical = read_params("lexical", dict[str, LexicalSettings])
-    steps = read_params("steps", dict[str, Step])
-    fitted = {name: read_json(f"models/weights/{name}.json")[name] for name in in_order(steps)}
+    cascade = Cascade.model_validate(read_json("models/cascade.json"))
+    dense = params("retrievers", dict[str, DenseSettings])
+    lexical, quantized = params("lexical", dict[str, LexicalSettings]), params("quantized", dict)
+    retrievers = {
+        name: Path("models/retrievers", name) for name in cascade.weights if name in dense
+    }
+    rerankers = {
+        name: Path("models", "quantized" if name in quantized else "rerankers", name)
+        for step in cascade.steps
+        for name in step.models
+    }
     recipe = Recipe(
-        runtime=read_params("runtime", Runtime),
-        depth=read_params("retrieval.depth", int),
-        subject_model=read_params("subjects.model", str),
-        dense={name: weight for name, weight in weights.items() if weight and name not in lexical},
-        lexical={
-            name: FittedLexical(weight=weights[name], settings=settings)
-            for name, settings in lexical.items()
-            if weights[name]
+        **dict(cascade),
+        runtime=params("runtime", Runtime),
+        depth=params("retrieval.depth", int),
+        subject_model=params("subjects.model", str),
+        dense={
+            name: read_encoding(folder, dense[name].conclusion_weight)
+            for name, folder in retrievers.items()
         },
-        steps=[
-            FittedStep(
-                **steps[name].model_dump(exclude={"after", "weight"}), name=name, weight=weight
-            )
-            for name, weight in fitted.items()
-            if weight
-        ],
-        calibration=Calibration.model_validate(read_json("models/calibration.json")),
+        lexical={name: lexical[name] for name in cascade.weights if name in lexical},
+        rerankers={name: read_record(folder) for name, folder in rerankers.items()},
     )
-    quantized = read_params("quantized", dict)
     write_model(
         Path("models/final"),
         recipe,
-        parts=Path("models"),
-        quantized=quantized,
+        parts={"retrievers": retrievers, "rerankers": rerankers},
         bank=pd.read_parquet("data/explained/misconceptions.parquet"),
         subjects=pd.read_parquet("data/tables/subjects.parquet"),
         examples=pd.read_parquet("data/split/train.parquet"),

@@ -1,21 +1,21 @@
 """Combine the retrievers, at weights fitted on tune unless params give them."""
 
+from _stage import params, run
+
 import pandas as pd
 
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
 from whywrong.files import write_json
 from whywrong.fusion.ensemble import Ensemble, combine, fit_weights
-from whywrong.settings import read_params
 
 
 def main() -> None:
-    names = [*read_params("retrievers", dict), *read_params("lexical", dict)]
+    names = [*params("retrievers", dict), *params("lexical", dict)]
     queries, train = (
         {name: Rankings.read(f"data/retrieved/{name}/{part}.parquet") for name in names}
         for part in ("queries", "train")
     )
-    weights = read_params("ensemble", Ensemble).weights
+    weights = params("ensemble", Ensemble).weights
     if weights == "fit":
         weights = fit_weights(queries, pd.read_parquet("data/split/tune.parquet"))
     combine(queries, weights).write("data/rankings/ensemble.parquet")

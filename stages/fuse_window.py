@@ -1,20 +1,20 @@
 """Apply one step's scores, at a weight fitted on tune unless params give it."""
 
+from _stage import params, run
+
 import sys
 
 import pandas as pd
 
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
 from whywrong.files import write_json
 from whywrong.fusion.weights import fit_weight, fuse
 from whywrong.reranking.steps import Step
-from whywrong.settings import read_params
 
 
 def main() -> None:
     name = sys.argv[1]
-    step = read_params(f"steps.{name}", Step)
+    step = params(f"steps.{name}", Step)
     incoming = Rankings.read(f"data/rankings/{step.after}.parquet")
     scores = Rankings.read(f"data/scores/{name}.parquet")
     weight = step.weight

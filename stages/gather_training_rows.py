@@ -1,20 +1,20 @@
 """List every row that a model may train on, so that the retrievers find it negatives."""
 
+from _stage import params, run
+
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.data.synthetic import IMPORTED, Pool
-from whywrong.errors import run
 from whywrong.files import write_parquet
-from whywrong.settings import read_params
 
 
 def main() -> None:
-    sets = [IMPORTED, *read_params("generations", dict)]
+    sets = [IMPORTED, *params("generations", dict)]
     synthetic = [Pool.read(Path("data/synthetic", name)).accepted for name in sets]
     rows = pd.concat([pd.read_parquet("data/explained/train.parquet"), *synthetic])
-    rows = rows if read_params("retrieval.mine", bool) else rows[:0]
+    rows = rows if params("retrieval.mine", bool) else rows[:0]
     write_parquet("data/training_rows.parquet", rows.drop_duplicates("id").assign(label=""))
 
 

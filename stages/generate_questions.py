@@ -1,23 +1,23 @@
 """Write and check one generation of synthetic questions."""
 
+from _client import open_client
+from _stage import params, run
+
 import sys
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.data.synthetic import Pool
-from whywrong.errors import run
 from whywrong.files import read_json, write_json
-from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.settings import read_params
 from whywrong.synthesis.generation import QuestionGenerator, Sources
 from whywrong.synthesis.settings import Curation, Generation, Judging
 
 
 def main() -> None:
     name = sys.argv[1]
-    settings = read_params(f"generations.{name}", Generation)
+    settings = params(f"generations.{name}", Generation)
     sources = Sources(
         bank=pd.read_parquet("data/tables/misconceptions.parquet"),
         real=pd.read_parquet("data/split/train.parquet"),
@@ -27,15 +27,15 @@ def main() -> None:
         if settings.clusters
         else [],
     )
-    with Client.from_params() as client:
+    with open_client() as client:
         generator = QuestionGenerator(
             client,
-            writer=read_params("roles.writer", Role),
-            solver=read_params("roles.solver", Role),
-            judge=read_params("roles.judge", Role),
-            reasoner=read_params("roles.reasoner", Role),
-            judging=read_params("judging", Judging),
-            curation=read_params("curation", Curation),
+            writer=params("roles.writer", Role),
+            solver=params("roles.solver", Role),
+            judge=params("roles.judge", Role),
+            reasoner=params("roles.reasoner", Role),
+            judging=params("judging", Judging),
+            curation=params("curation", Curation),
         )
         funnel, pool = generator.generate(name, settings, sources)
     pool.write(Path("data/synthetic", name))

@@ -1,16 +1,16 @@
 """Put ready-made synthetic questions through the checks that generated ones face."""
 
+from _client import open_client
+from _stage import params, run
+
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.data.schema import names_by_id, records
 from whywrong.data.synthetic import Pool
-from whywrong.errors import run
 from whywrong.files import write_json
-from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.settings import read_params
 from whywrong.synthesis import checks
 from whywrong.synthesis.funnel import Funnel
 from whywrong.synthesis.settings import Importing, Judging
@@ -23,11 +23,11 @@ def main() -> None:
         pd.read_parquet(f"data/split/{name}.parquet") for name in ("train", "queries")
     )
     checks.drop_duplicates(funnel, records(real), ["question", "correct", "wrong"])
-    checks.drop_near_copies(funnel, held_out, read_params("curation.near_copy", float))
+    checks.drop_near_copies(funnel, held_out, params("curation.near_copy", float))
     checks.drop_equal_answers(funnel)
-    if read_params("imported", Importing).judge:
-        role, judging = read_params("roles.judge", Role), read_params("judging", Judging)
-        with Client.from_params() as client:
+    if params("imported", Importing).judge:
+        role, judging = params("roles.judge", Role), params("judging", Judging)
+        with open_client() as client:
             checks.drop_judged_low(funnel, client, role, judging, names_by_id(bank))
     Pool(funnel.table()).write(Path("data/synthetic/imported"))
     write_json("metrics/teacher/imported.json", funnel.metrics(bank))

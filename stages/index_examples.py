@@ -1,24 +1,23 @@
 """Index the training answers for one neighbour reranker."""
 
+from _stage import params, run
+
 import sys
 
 import pandas as pd
 
-from whywrong.errors import run
 from whywrong.files import atomic
-from whywrong.reranking.neighbours import NeighbourReranker, NeighbourSettings
-from whywrong.settings import read_params
+from whywrong.reranking.kinds.neighbours import NeighbourSettings, index
+from whywrong.reranking.loading import write_record
 
 
 def main() -> None:
     name = sys.argv[1]
-    reranker = NeighbourReranker.fit(
-        read_params(f"neighbours.{name}", NeighbourSettings),
-        pd.read_parquet("data/explained/train.parquet"),
-        pd.read_parquet("data/tables/misconceptions.parquet"),
-    )
+    settings = params(f"neighbours.{name}", NeighbourSettings)
+    real = pd.read_parquet("data/explained/train.parquet")
+    bank = pd.read_parquet("data/tables/misconceptions.parquet")
     with atomic(f"models/rerankers/{name}") as folder:
-        reranker.save(folder)
+        write_record(folder, "neighbours", index(settings, real, bank, folder))
 
 
 if __name__ == "__main__":

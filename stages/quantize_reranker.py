@@ -1,21 +1,26 @@
 """Quantize one reranker to 4 bits."""
 
+from _stage import params, run
+
+import shutil
 import sys
 from pathlib import Path
 
 from whywrong.backends.quantizing import quantize
-from whywrong.errors import run
+from whywrong.backends.settings import Quantization
 from whywrong.files import atomic, read_json, write_json
-from whywrong.reranking.quantization import Quantization
-from whywrong.settings import read_params
+from whywrong.reranking.loading import RECORD
+from whywrong.reranking.prompted import DEMONSTRATIONS, TRAINING_PROMPTS
 
 
 def main() -> None:
     name = sys.argv[1]
-    settings = read_params(f"quantized.{name}", Quantization)
-    prompts = read_json(f"data/prompts/{settings.model}.json")
+    settings = params(f"quantized.{name}", Quantization)
+    source = Path("models/rerankers", settings.model)
     with atomic(f"models/quantized/{name}") as folder:
-        sizes = quantize(Path("models/rerankers", settings.model), settings, prompts, folder)
+        sizes = quantize(source, settings, read_json(source / TRAINING_PROMPTS), folder)
+        for file in (RECORD, DEMONSTRATIONS):
+            shutil.copyfile(source / file, folder / file)
     write_json(f"metrics/quantized/{name}/size.json", sizes)
 
 

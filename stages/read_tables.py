@@ -1,17 +1,17 @@
 """Read and check the user's files."""
 
+from _stage import params, run
+
 from pathlib import Path
 
 from whywrong.data.rankings import Rankings
 from whywrong.data.reading.folder import read_folder
-from whywrong.errors import run
 from whywrong.files import write_parquet
-from whywrong.settings import read_params
 from whywrong.training.examples import RANDOM
 
 
 def main() -> None:
-    dataset = read_folder(Path(read_params("data.folder", str)))
+    dataset = read_folder(Path(params("data.folder", str)))
     for name, table in vars(dataset).items():
         write_parquet(f"data/tables/{name}.parquet", table)
     # Every retriever depends on a file of candidates, so one that mines none needs an empty one.

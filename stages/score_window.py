@@ -1,5 +1,7 @@
 """Score one step's window with its rerankers."""
 
+from _stage import params, run
+
 import sys
 from pathlib import Path
 
@@ -7,20 +9,16 @@ import pandas as pd
 
 from whywrong.backends.settings import Inference, Runtime
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
-from whywrong.reranking.steps import Scoring
-from whywrong.reranking.windows import load_reranker, score_window
-from whywrong.settings import read_params
+from whywrong.reranking.loading import load_reranker
+from whywrong.reranking.steps import Step
+from whywrong.reranking.windows import score_window
 
 
 def main() -> None:
     name = sys.argv[1]
-    # Not the weight: changing it only fuses again.
-    step = Scoring.model_validate(
-        {key: read_params(f"steps.{name}.{key}", object) for key in Scoring.model_fields}
-    )
-    runtime, inference = read_params("runtime", Runtime), read_params("inference", Inference)
-    quantized = read_params("quantized", dict)
+    step = params(f"steps.{name}", Step)
+    runtime, inference = params("runtime", Runtime), params("inference", Inference)
+    quantized = params("quantized", dict)
 
     def folder(model: str) -> Path:
         return Path("models", "quantized" if model in quantized else "rerankers", model)
@@ -31,7 +29,7 @@ def main() -> None:
         pd.read_parquet("data/explained/queries.parquet"),
         pd.read_parquet("data/tables/misconceptions.parquet"),
         set(pd.read_parquet("data/split/train.parquet")["label"]),
-        Rankings.read(f"data/rankings/{read_params(f'steps.{name}.after', str)}.parquet"),
+        Rankings.read(f"data/rankings/{step.after}.parquet"),
     )
     scores.write(f"data/scores/{name}.parquet")
 

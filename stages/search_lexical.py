@@ -1,20 +1,20 @@
 """Rank the bank with one lexical retriever."""
 
+from _stage import params, run
+
 import sys
 
 import pandas as pd
 
-from whywrong.errors import run
 from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
 from whywrong.retrieval.search import Search, search
-from whywrong.settings import read_params
 
 
 def main() -> None:
     name = sys.argv[1]
     bank = pd.read_parquet("data/explained/misconceptions.parquet")
-    retriever = LexicalRetriever.fit(read_params(f"lexical.{name}", LexicalSettings), bank)
-    depth = read_params("retrieval", Search).depth
+    retriever = LexicalRetriever.fit(params(f"lexical.{name}", LexicalSettings), bank)
+    depth = params("retrieval", Search).depth
     for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
         rankings = search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)
         rankings.write(f"data/retrieved/{name}/{part}.parquet")

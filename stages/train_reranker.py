@@ -1,28 +1,27 @@
-"""Fine-tune one entry of rerankers or teachers."""
+"""Train one entry of rerankers or teachers, of whatever kind."""
 
-import json
+from _job import training_job
+from _stage import params, run
+
 import sys
 from pathlib import Path
 
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
-from whywrong.files import atomic, write_text
-from whywrong.reranking.settings import RerankerSettings
-from whywrong.reranking.training import train_reranker
-from whywrong.settings import read_params
+from whywrong.files import atomic
+from whywrong.reranking.kinds import reranker_class
+from whywrong.reranking.loading import write_record
 from whywrong.training.examples import TrainingData
-from whywrong.training.jobs import training_job
 
 
 def main() -> None:
     section, name = sys.argv[1:]
-    settings = read_params(f"{section}.{name}", RerankerSettings)
+    kind = reranker_class(params(f"{section}.{name}.kind", str))
+    settings = params(f"{section}.{name}", kind.Settings)
     data = TrainingData.read(Path("data/explained"), Path("data/synthetic"), settings.synthetic)
     candidates = Rankings.read(f"data/candidates/{settings.candidates}.parquet")
     with training_job(section, name) as job, atomic(f"models/{section}/{name}") as folder:
-        reranker = train_reranker(settings, data, candidates, job)
-        reranker.save(folder)
-        write_text(f"data/prompts/{name}.json", json.dumps(reranker.prompts))
+        folder.mkdir()
+        write_record(folder, settings.kind, kind.train(settings, data, candidates, job, folder))
 
 
 if __name__ == "__main__":

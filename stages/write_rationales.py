@@ -1,16 +1,16 @@
 """Write rationales for the rows of one table (train or queries) that have none."""
 
+from _client import open_client
+from _stage import params, run
+
 import sys
 
 import pandas as pd
 
 from whywrong.data import schema
 from whywrong.data.queries import with_rationale_free_copies
-from whywrong.errors import run
 from whywrong.files import write_json, write_parquet
-from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
-from whywrong.settings import read_params
 from whywrong.synthesis.prompting import gap_metrics
 from whywrong.synthesis.rationales import add_other_rationales, add_rationales
 from whywrong.synthesis.settings import Rationales
@@ -20,12 +20,12 @@ def main() -> None:
     name = sys.argv[1]
     before = pd.read_parquet(f"data/split/{name}.parquet")
     rows = schema.records(before)
-    role, settings = read_params("roles.reasoner", Role), read_params("rationales", Rationales)
-    with Client.from_params() as client:
+    role, settings = params("roles.reasoner", Role), params("rationales", Rationales)
+    with open_client() as client:
         add_rationales(client, role, rows, settings.limit)
         add_other_rationales(client, role, settings.others, rows, settings.limit)
     after = schema.distractors(rows)
-    copied = name == "queries" and read_params("evaluation.without_rationales", bool)
+    copied = name == "queries" and params("evaluation.without_rationales", bool)
     write_parquet(
         f"data/explained/{name}.parquet", with_rationale_free_copies(after) if copied else after
     )

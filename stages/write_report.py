@@ -1,9 +1,10 @@
 """Write the report: one page that opens offline."""
 
+from _stage import run
+
 import pandas as pd
 
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
 from whywrong.evaluation.report import render_report
 from whywrong.files import read_json, write_text
 from whywrong.reranking.steps import FINAL

@@ -1,11 +1,12 @@
 """Write the test questions' rankings in Kaggle's format."""
 
+from _stage import run
+
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.data.rankings import Rankings
-from whywrong.errors import run
 from whywrong.reranking.steps import FINAL
 from whywrong.tagging.sheets import write_submission
 

@@ -76,3 +76,12 @@ def trained(tmp_path_factory, models, warm):
         project.commit()
         project.server = running
         yield project
+
+
+@pytest.fixture(scope="session")
+def light(tmp_path_factory, warm):
+    """The smallest graph, not yet run. Work in a `copy` of it."""
+    project = Project.create(tmp_path_factory.mktemp("light") / "project")
+    project.make_lexical_only()
+    project.commit()
+    return project

@@ -5,7 +5,7 @@ import math
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from projects import FLOAT32, base_params
+from projects import FLOAT32
 from whywrong.data.sampling import stable_hash
 from whywrong.llm.client import Client
 from whywrong.llm.settings import LlmSettings, Role
@@ -40,8 +40,7 @@ def tutor(body):
 
 def server_client(server, folder, **changes):
     engines = {"openai": {"base_url": server.url} | changes}
-    params = base_params("llm", store=str(folder / "replies.sqlite"), engines=engines)
-    return Client(LlmSettings.model_validate(params), FLOAT32)
+    return Client(LlmSettings(store="replies.sqlite", engines=engines), FLOAT32, folder)
 
 
 class ChatServer:

@@ -11,30 +11,41 @@ from pathlib import Path
 import numpy as np
 from ruamel.yaml import YAML
 
-from whywrong.backends.settings import Runtime, Trainer
+from whywrong.backends.settings import SMALL_DECODER, Runtime, Trainer
 from whywrong.data.rankings import Rankings
 from whywrong.project import presets
-from whywrong.reranking.settings import RerankerSettings
+from whywrong.reranking.kinds import reranker_class
+from whywrong.reranking.loading import write_record
+from whywrong.settings import read_yaml
 from whywrong.training.jobs import Job
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "data/sample"
 FLOAT32 = Runtime(dtype="float32", batch_tokens=2048)
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMOL = SMALL_DECODER
+ROLES = ("explainer", "reasoner", "writer", "solver", "judge")
 
 
 def base_params(section="", **changes):
-    """A part of the default params, with changes laid over it."""
-    params = YAML(typ="safe").load(presets.BASE)
+    """A part of the entries that presets start from, with changes laid over it."""
+    params = read_yaml(presets.BASE) | {"data": {"folder": "data/sample"}}
     for key in filter(None, section.split(".")):
         params = params[key]
     presets.overlay(params, changes)
     return params
 
 
-def reranker_settings(**changes):
-    whole = {"layers": None, "max_lists": None}
-    return RerankerSettings.model_validate(base_params("rerankers.listwise", **whole | changes))
+def reranker_settings(kind="listwise", **changes):
+    whole = {"kind": kind, "layers": None, "max_lists": None}
+    return reranker_class(kind).Settings(**base_params("rerankers.listwise", **whole | changes))
+
+
+def save_reranker(settings, data, job, folder):
+    """Trained with the whole bank as candidates, and saved as the stage saves it."""
+    candidates = everything(data.real, data.misconceptions)
+    record = reranker_class(settings.kind).train(settings, data, candidates, job, folder)
+    write_record(folder, settings.kind, record)
+    return folder
 
 
 def everything(rows, bank):
@@ -44,7 +55,7 @@ def everything(rows, bank):
 
 
 def job(folder, runtime=FLOAT32, **trainer):
-    return Job(runtime, Trainer(**base_params("trainer", **trainer)), folder / "curves", folder)
+    return Job(runtime, Trainer(**trainer), folder / "curves", folder)
 
 
 def tiny_params(models, url):
@@ -52,8 +63,10 @@ def tiny_params(models, url):
         "runtime": {"dtype": "float32"},
         "subjects": {"model": models.encoder},
         "llm": {"engines": {"openai": {"base_url": url}}},
-        "roles": {name: {"engine": "openai", "model": "tutor"} for name in base_params("roles")},
-        "retrievers": {"dense": {"model": models.encoder, "training": {"epochs": 1}}},
+        "roles": {name: {"engine": "openai", "model": "tutor"} for name in ROLES},
+        "retrievers": {
+            "dense": {"model": models.encoder, "conclusion_weight": 0.6, "training": {"epochs": 1}}
+        },
         "ensemble": {"weights": {"dense": 0.3, "tfidf": 0.7}},
         "rerankers": {"listwise": {"model": models.qwen, "layers": None, "max_lists": 16}},
         "quantized": {"listwise4": {"iterations": 2, "samples": 4}},
@@ -82,6 +95,11 @@ def shell(*command, cwd=None, fails=False, **variables):
     assert bool(done.returncode) == fails, done.stdout[-4000:]
     assert "Traceback" not in done.stdout, done.stdout[-4000:]
     return done.stdout
+
+
+def contents(path):
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return {file.relative_to(path): file.read_bytes() for file in files if file.is_file()}
 
 
 def stages_run(output):
@@ -126,6 +144,10 @@ class Project:
         presets.overlay(params, changes)
         params.update({section: {} for section in clear})
         yaml.dump(params, self.folder / "params.yaml")
+
+    def append(self, name, text):
+        with (self.folder / name).open("a") as file:
+            file.write(text)
 
     def make_lexical_only(self):
         """The smallest graph, which loads no model."""

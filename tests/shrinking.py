@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from projects import SMOL, Project
-from whywrong.settings import read_params
+from whywrong.settings import read_yaml
 
 LARGE = ["first-place", "second-place", "fourth-place", "gpu"]
 
@@ -49,7 +49,7 @@ def main(names):
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             project = Project.create(Path(folder), "--preset", name)
-            params = read_params("", dict, project.folder / "params.yaml")
+            params = read_yaml(project.folder / "params.yaml")
             project.edit(shrunk(params, SMOL, "sentence-transformers/all-MiniLM-L6-v2", layers=1))
             # Groups of 128 do not divide this model's width of 576.
             project.edit({"quantized": {key: {"group_size": 64} for key in params["quantized"]}})

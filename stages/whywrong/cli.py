@@ -1,5 +1,8 @@
 """The `whywrong` command. Each command imports what it needs, so that `--help` is instant."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -52,6 +55,7 @@ def init(
 @app.command()
 def preset(name: Annotated[str, Argument(help=_PRESETS)]) -> None:
     """Rewrite params.yaml as a preset, for the same data."""
+    _use_the_projects_library()
     from whywrong.project.creation import switch_preset
 
     backup = switch_preset(name)
@@ -62,8 +66,41 @@ def preset(name: Annotated[str, Argument(help=_PRESETS)]) -> None:
 
 
 @app.command()
+def upgrade(
+    base: Annotated[
+        str | None,
+        Option(
+            metavar="COMMIT",
+            help="One from before your edits to the code. Needed only if history was rewritten.",
+        ),
+    ] = None,
+) -> None:
+    """Bring this project's code and graph up to the installed version."""
+    from whywrong.project import upgrading
+
+    done = upgrading.upgrade(base)
+    for script, modules in done.broken_imports.items():
+        print(f"{script} imports {', '.join(modules)}, which moved; see the changelog.")
+    if done.conflicts:
+        raise InputError(
+            "the upgrade is applied, but it overlaps your edits in these files:\n"
+            + "".join(f"  {name}\n" for name in done.conflicts)
+            + "Your lines are still in them. Settle each, `git add` it, and commit. "
+            "Or undo the upgrade with `git reset --hard`."
+        )
+    if not done.changed:
+        print("This project is up to date.")
+        return
+    print(
+        f"Upgraded {len(done.changed)} files. Read the change with `git diff --cached`, commit it, "
+        "and run `dvc repro`. `git reset --hard` undoes it."
+    )
+
+
+@app.command()
 def scores() -> None:
     """Print the last run's scores, step by step, as a Markdown table."""
+    from whywrong.evaluation.tables import markdown_table
     from whywrong.files import read_json
 
     if not Path("metrics/steps.json").is_file():
@@ -73,13 +110,12 @@ def scores() -> None:
         "map25": "MAP@25", "map25_seen": "Seen", "map25_unseen": "Unseen", "recall25": "Recall@25",
         "weight": "Weight", "map25_alone": "Alone",
     }  # fmt: skip
-    lines = [["Step", *titles.values()], ["---"] * (len(titles) + 1)]
+    lines = [["Step", *titles.values()]]
     for name, step in read_json("metrics/steps.json").items():
         values = map(step.get, titles)
         lines.append([name, *(f"{v:.3f}" if isinstance(v, float) else v or "" for v in values)])
     print(f"{summary['rows']} wrong answers from the {summary['split']} split\n")
-    for cells in lines:
-        print("| " + " | ".join(cell.ljust(9) for cell in cells) + " |")
+    print(markdown_table(lines), end="")
 
 
 @app.command()
@@ -92,6 +128,7 @@ def ablate(
     output: Annotated[Path, Option(metavar="FILE", help="A .md file.")] = Path("ablations.md"),
 ) -> None:
     """Run named experiments through `dvc exp run`, and compare them in a Markdown table."""
+    _use_the_projects_library()
     from whywrong.evaluation.leaderboard import leaderboard
     from whywrong.files import write_text
     from whywrong.project.ablations import run_plan
@@ -161,6 +198,22 @@ def diagnose(
     )
     for diagnosis in found:
         print(f"{diagnosis.probability:6.1%}  {diagnosis.name}  [{diagnosis.id}]")
+
+
+def _use_the_projects_library() -> None:
+    """A project's own copy knows its params, with any kind of reranker that was added to it."""
+    own = Path("stages/whywrong")
+    if (own / "cli.py").is_file() and not own.samefile(Path(__file__).parent):
+        search_path = [str(own.parent.resolve()), *filter(None, [os.environ.get("PYTHONPATH")])]
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            "from whywrong.cli import main; main()",
+            *sys.argv[1:],
+        ]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(search_path)}
+        raise typer.Exit(subprocess.run(command, env=environment).returncode)
 
 
 def _open(model: Path | None, bank: Path | None) -> "Diagnoser":

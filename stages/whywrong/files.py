@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,11 @@ def write_json(path: Path | str, value: object) -> None:
 
 def read_json(path: Path | str) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def digest(path: Path | str) -> str:
+    """Of a source file. Git may check it out with either line ending."""
+    return sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
 def write_parquet(path: Path | str, table: "pd.DataFrame") -> None:

@@ -1,48 +1,123 @@
-"""Typed access to params.yaml. Settings have no defaults in code: the file holds them all."""
+"""The base of every group of params, and errors that name a bad key.
 
-from collections.abc import Sequence
-from functools import lru_cache
+Each default is written once, on its field. The field's docstring becomes its comment in
+params.yaml.
+"""
+
+from enum import Enum, auto
 from pathlib import Path
+from string import Template
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from whywrong.errors import InputError
 
 T = TypeVar("T")
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 """The key of a named entry. It becomes a stage name, a path and a command-line argument."""
 
 
+class Mark(Enum):
+    """Goes into a field's `Annotated`."""
+
+    OPERATIONAL = auto()
+    """It changes how work is done and not what results, so changing it reruns nothing."""
+    SEPARATE = auto()
+    """It applies after the costly work that the fields beside it decide, which it does not redo."""
+    UNLISTED = auto()
+    """A preset does not write it out. It can be set like any other."""
+
+
 class Settings(BaseModel):
-    """A section of params.yaml. Unknown keys and values of another type are errors."""
+    """A group of params. Unknown keys and values of another type are errors."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_defaults(cls, given: Any) -> Any:
+        """A nested group that is given in part takes the rest from its own field's default."""
+        if not isinstance(given, dict | None):
+            return given
+        merged = dict(given or {})
+        for key, value in merged.items():
+            default = getattr(cls.model_fields.get(key), "default", None)
+            if isinstance(default, Settings) and isinstance(value, dict | None):
+                merged[key] = default.model_dump(exclude_unset=True) | (value or {})
+        return merged
+
+    def marked(self, *marks: Mark) -> set[str]:
+        fields = type(self).model_fields.items()
+        return {key for key, field in fields if any(mark in field.metadata for mark in marks)}
+
+    def decisive(self) -> dict[str, Any]:
+        """The values that decide this group's own costly work, such as training its model."""
+        return {
+            key: _results_depend_on(value)
+            for key, value in self
+            if key not in self.marked(Mark.OPERATIONAL, Mark.SEPARATE)
+        }
 
 
-def read_params(key: str, kind: type[T], path: Path = Path("params.yaml")) -> T:
-    """The value at a dotted key, checked against its type. An empty key reads the whole file."""
+def decisive(value: Any) -> Any:
+    """As `Settings.decisive`, for any part of the params."""
+    return value.decisive() if isinstance(value, Settings) else _results_depend_on(value)
+
+
+def _results_depend_on(value: Any) -> Any:
+    if isinstance(value, Settings):
+        value = {key: item for key, item in value if key not in value.marked(Mark.OPERATIONAL)}
+    if isinstance(value, dict):
+        return {key: _results_depend_on(item) for key, item in value.items()}
+    return value
+
+
+def placeholders(*names: str) -> AfterValidator:
+    """For a text in which $name stands for a value, as `string.Template` reads it."""
+
+    def check(text: str) -> str:
+        template = Template(text)
+        if not template.is_valid() or {*template.get_identifiers()} - {*names}:
+            raise ValueError(f"may hold only ${', $'.join(names)}, and $$ for a dollar sign")
+        return text
+
+    return AfterValidator(check)
+
+
+def read_yaml(path: Path) -> Any:
+    from ruamel.yaml import YAML, YAMLError  # Tagging never needs it.
+
     try:
-        value = _parse(path.read_bytes())
+        return YAML(typ="safe").load(path.read_bytes())
     except YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
-    parts = key.split(".") if key else []
-    for part in parts:
-        if not isinstance(value, dict) or part not in value:
-            raise InputError(f"{path}: {key} is missing")
-        value = value[part]
-    return check_params(value, kind, str(path), parts)
 
 
-def check_params(value: object, kind: type[T], source: str, parents: Sequence[str] = ()) -> T:
+def validated(value: object, kind: type[T], source: str) -> T:
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
-        faults = [_describe(fault, parents) for fault in error.errors()]
-        raise InputError("\n".join(f"{source}: {fault}" for fault in faults)) from None
+        faults = (f"{source}: {_describe(fault)}" for fault in error.errors())
+        raise InputError("\n".join(faults)) from None
 
 
 def chain(section: str, after: dict[str, str], start: str) -> list[str]:
@@ -62,15 +137,9 @@ def chain(section: str, after: dict[str, str], start: str) -> list[str]:
     return order[1:]
 
 
-@lru_cache(maxsize=1)
-def _parse(content: bytes) -> Any:
-    """A stage reads many keys, and each parse of a preset takes some 50 ms."""
-    return YAML(typ="safe").load(content)
-
-
-def _describe(fault: Any, parents: Sequence[str]) -> str:
+def _describe(fault: Any) -> str:
     # pydantic adds "[key]" and the tags of unions, which we write <like this>, to a location.
-    key = ".".join(str(part) for part in [*parents, *fault["loc"]] if str(part)[:1] not in "<[")
+    key = ".".join(str(part) for part in fault["loc"] if str(part)[:1] not in "<[")
     match fault["type"]:
         case "extra_forbidden":
             return f"{key} is not a known setting"

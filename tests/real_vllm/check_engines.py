@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from scipy.special import log_softmax
 
-from projects import FLOAT32, SMOL, base_params
+from projects import FLOAT32, SMOL
 from whywrong.backends.loading import load_for_training
 from whywrong.backends.settings import Training
 from whywrong.errors import InputError
@@ -38,18 +38,14 @@ def scores(engine):
 
 
 def reference(name):
-    return scores(
-        TransformersEngine(
-            name, TransformersSettings(**base_params("llm.engines.transformers")), FLOAT32
-        )
-    )
+    return scores(TransformersEngine(name, TransformersSettings(), FLOAT32))
 
 
 def in_vllm(name, **changes):
     return closing(
         VllmEngine(
             name,
-            VllmSettings(**base_params("llm.engines.vllm", options=OPTIONS, **changes)),
+            VllmSettings(options=OPTIONS, **changes),
             FLOAT32,
         )
     )
@@ -72,7 +68,7 @@ def check(engine, name):
 
 @pytest.fixture
 def adapter(tmp_path):
-    training = Training(**base_params("rerankers.listwise.training"))
+    training = Training()
     model = load_for_training(SMOL, FLOAT32, training, causal=True)
     for name, weight in model.network.named_parameters():
         if "lora_B" in name:
@@ -119,7 +115,7 @@ def test_the_openai_engine_agrees_with_transformers():
                     break
                 except httpx.TransportError:
                     time.sleep(1)
-            settings = OpenAISettings(**base_params("llm.engines.openai", base_url=url))
+            settings = OpenAISettings(base_url=url)
             check(OpenAIEngine(SMOL, settings, Budget("openai", settings)), SMOL)
         finally:
             server.terminate()

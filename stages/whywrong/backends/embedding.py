@@ -1,6 +1,7 @@
 """Texts as unit vectors, from an encoder or a decoder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Literal
 
@@ -82,7 +83,10 @@ class Embedder:
             ids, mask = pad(rows, self.model)
             no_cache = {"use_cache": False} if hasattr(network.config, "use_cache") else {}
             inputs = {"input_ids": ids, "attention_mask": mask, **no_cache}
-        with autocast(self.model.runtime):
+        with (
+            autocast(self.model.runtime),
+            nullcontext() if self.packs else self.model.unpacked_pass,
+        ):
             hidden = network(**inputs).last_hidden_state.float()
         flat = hidden.squeeze(0) if self.packs else hidden[mask.bool().to(hidden.device)]
         return flat.split([len(row) for row in rows])

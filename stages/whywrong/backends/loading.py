@@ -5,7 +5,9 @@ adapter's base is pinned by revision; a base from a local folder is copied in, s
 can be moved.
 """
 
-from dataclasses import dataclass
+import logging
+import threading
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,10 @@ from whywrong.backends.weights import (
 from whywrong.errors import InputError
 from whywrong.files import write_json
 
+_LOADING = threading.RLock()  # transformers sets torch's default dtype while it loads.
+# On a CPU it warns, on import, of optional kernels that nothing here uses.
+logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
+
 
 @dataclass
 class Model:
@@ -39,6 +45,8 @@ class Model:
     causal: bool
     layers: int | None
     method: str = "full"
+    unpacked_pass: Any = field(default_factory=threading.RLock)
+    """Held for a pass that is not packed: such a model may keep state, as dynamic RoPE does."""
 
     @property
     def max_tokens(self) -> int:
@@ -68,14 +76,17 @@ def load_model(name: str, runtime: Runtime, causal: bool = False) -> Model:
     """A pretrained model, or a folder that `Model.save` wrote, ready to predict."""
     dtype = compute_dtype(runtime)
     weights = locate(name)
-    network = _network(weights.base, causal, weights.layers, dtype, weights.quantized)
-    if weights.adapter:
-        from peft import PeftModel  # Importing peft takes seconds.
+    with _LOADING:
+        network = _network(weights.base, causal, weights.layers, dtype, weights.quantized)
+        if weights.adapter:
+            from peft import PeftModel  # Importing peft takes seconds.
 
-        network = PeftModel.from_pretrained(network, weights.adapter)
-        if dtype == torch.float32 and not weights.quantized:  # Fewer bits round the update away.
-            network = network.merge_and_unload()
-    return Model(network.eval(), load_tokenizer(name), runtime, name, causal, None)
+            network = PeftModel.from_pretrained(network, weights.adapter)
+            if dtype == torch.float32 and not weights.quantized:  # Fewer bits lose the update.
+                network = network.merge_and_unload()
+        tokenizer = load_tokenizer(name)
+    tokenizer("")  # Its first call resets its padding, which no other thread may be reading.
+    return Model(network.eval(), tokenizer, runtime, name, causal, None)
 
 
 def load_for_training(

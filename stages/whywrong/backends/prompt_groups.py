@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from whywrong.backends.tokens import Tokens
+
+PrefixCache = dict[tuple[int, ...], dict[Any, Any]]
+"""By a prefix's tokens, its keys and values in each layer. It belongs to one caller."""
 
 
 class Trie(NamedTuple):

@@ -1,7 +1,6 @@
-"""A reranker's weights in 4 bits, by auto-round."""
+"""A causal model's weights in 4 bits, by auto-round."""
 
 import logging
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +11,16 @@ from torch.nn.functional import pad
 from whywrong.backends.configs import padded_width
 from whywrong.backends.hardware import device
 from whywrong.backends.loading import load_merged
+from whywrong.backends.settings import Quantization
 from whywrong.backends.tokens import Tokens
 from whywrong.backends.weights import RECORD
 from whywrong.files import read_json, write_json
-from whywrong.reranking.prompted import RECORDS
-from whywrong.reranking.quantization import Quantization
 
 
 def quantize(
     source: Path, settings: Quantization, prompts: list[Tokens], folder: Path
 ) -> dict[str, float]:
-    """Write the reranker in `source` to `folder`. Returns its sizes, the first at 16 bits."""
+    """Write the model in `source` to `folder`. Returns its sizes, the first at 16 bits."""
     model = load_merged(str(source))
     # Or auto-round copies back from the base what it thinks the export lost: any layers cut off.
     model.network.name_or_path = model.network.config.name_or_path = ""
@@ -52,8 +50,6 @@ def quantize(
     for table in (model.network.get_input_embeddings(), model.network.get_output_embeddings()):
         table.bfloat16()  # They stay unquantized, and in float32 would outweigh all the rest.
     rounder.save_quantized(str(folder), format=kind)
-    for name in RECORDS:
-        shutil.copyfile(source / name, folder / name)
     write_json(folder / RECORD, read_json(source / RECORD) | {"base": None, "layers": None})
     after = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
     return {"megabytes_before": round(before / 1e6, 2), "megabytes": round(after / 1e6, 2)}

@@ -4,10 +4,9 @@ Each import is slow, and vLLM is an extra. Without `inference`, the engine is tr
 """
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from whywrong.backends.prompt_groups import PromptGroup
+from whywrong.backends.prompt_groups import PrefixCache, PromptGroup
 from whywrong.backends.settings import Inference, Runtime
 from whywrong.backends.tokens import Tokens
 from whywrong.backends.weights import locate
@@ -17,10 +16,13 @@ from whywrong.data.rankings import Array
 class Scorer(Protocol):
     tokenizer: Any
 
-    def read(self, groups: Sequence[PromptGroup], labels: Tokens) -> list[Array]:
-        """For each group, the logits [suffixes, labels] at the end of each suffix."""
+    def read(
+        self, groups: Sequence[PromptGroup], labels: Tokens, cache: PrefixCache | None = None
+    ) -> list[Array]:
+        """For each group, the logits [suffixes, labels] at the end of each suffix.
 
-    def keeping_stems(self) -> AbstractContextManager[None]: ...
+        A prefix that is in `cache` is not computed again, and a new one may be added to it.
+        """
 
     def close(self) -> None: ...
 

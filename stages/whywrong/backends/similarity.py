@@ -1,6 +1,6 @@
 """Compare short texts by meaning with a pretrained encoder, which loads only when asked."""
 
-from functools import cached_property
+import threading
 from typing import TYPE_CHECKING
 
 from whywrong.backends.settings import Runtime
@@ -15,15 +15,15 @@ class SemanticSimilarity:
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name = name
         self.runtime = runtime
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
 
-    @cached_property
-    def _embedder(self) -> "Embedder":
+    def embed(self, texts: list[str]) -> Array:
         from whywrong.backends.embedding import Embedder
         from whywrong.backends.loading import load_model
 
-        return Embedder(load_model(self.name, self.runtime), "mean")
-
-    def embed(self, texts: list[str]) -> Array:
+        with self._loading:
+            self._embedder = self._embedder or Embedder(load_model(self.name, self.runtime), "mean")
         model = self._embedder.model
         rows = [{"text": text} for text in texts]
         budget = model.max_tokens - 8

@@ -7,12 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from whywrong.backends.prompt_groups import PromptGroup
+from whywrong.backends.prompt_groups import PrefixCache, PromptGroup
 from whywrong.backends.tokens import Tokens
-
-LayerCache = dict[torch.nn.Module, tuple[Tensor, Tensor]]
-PrefixCache = dict[tuple[int, ...], LayerCache]
-"""By a prefix's tokens, its keys and values in each layer."""
 
 _CHUNK_TOKENS = {"cpu": 128, "cuda": 1024}
 """Suffix tokens to a call. Fewer waste less on masked pairs, but a GPU waits for each call."""

@@ -7,7 +7,6 @@ no data parallelism within one process.
 import asyncio
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from vllm.v1.engine.async_llm import AsyncLLM
 
 from whywrong.backends.hardware import compute_dtype, free_memory
 from whywrong.backends.loading import load_tokenizer
-from whywrong.backends.prompt_groups import PromptGroup
+from whywrong.backends.prompt_groups import PrefixCache, PromptGroup
 from whywrong.backends.settings import Parallelism, Runtime
 from whywrong.backends.tokens import Tokens, check_length, embedding_tokens
 from whywrong.backends.weights import locate, split_revision
@@ -85,16 +84,15 @@ class VllmModel:
             )
             yield from (task.result() for task in done)
 
-    def read(self, groups: Sequence[PromptGroup], labels: Tokens) -> list[Array]:
-        """As `LabelScorer.read`, up to a constant for each prompt."""
+    def read(
+        self, groups: Sequence[PromptGroup], labels: Tokens, cache: PrefixCache | None = None
+    ) -> list[Array]:
+        """As `LabelScorer.read`, up to a constant for each prompt. vLLM has its own cache."""
         prompts = [prompt for group in groups for prompt in group.prompts]
         check_length(prompts, self.max_tokens, self.name)
         outputs = self._in_order(prompts, scoring(labels), None)
         logits = np.array([label_log_probs(output, labels) for output in outputs])
         return np.split(logits, np.cumsum([len(group.suffixes) for group in groups])[:-1])
-
-    def keeping_stems(self) -> AbstractContextManager[None]:
-        return nullcontext()  # Prefix caching does.
 
     def close(self) -> None:
         self._engine.shutdown()

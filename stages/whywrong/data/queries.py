@@ -1,26 +1,43 @@
 """What a model is shown of a wrong answer. The label is never part of it."""
 
-from typing import Literal
+from string import Template
+from typing import Annotated, Literal
 
 import pandas as pd
 
 from whywrong.data.rankings import Array
 from whywrong.data.schema import Row
 from whywrong.data.text import plain
-from whywrong.settings import Settings
+from whywrong.settings import Mark, Settings, placeholders
 
-SHORTEN = ("rationale", "question", "topic")
-"""The fields that give way, in this order, when a query is too long. The answers never do."""
-
+_FIELDS = ("topic", "question", "correct", "wrong", "rationale")
 _NO_RATIONALE = {"rationale": "", "summary": "", "other_rationales": ""}
 _COPY = " without its rationale"  # Ends the id of a row's copy.
 _LEAST_ROWS = 20
 
 
 class QueryView(Settings):
-    subjects: Literal["none", "own", "parents"]
-    rationale: Literal["none", "short", "long", "all"]
-    latex: Literal["plain", "keep"]
+    subjects: Literal["none", "own", "parents"] = "own"
+    """none, own, or parents as well."""
+    rationale: Literal["none", "short", "long", "all"] = "short"
+    """none, short, long or all."""
+    latex: Literal["plain", "keep"] = "plain"
+    """plain rewrites LaTeX as plain maths; keep leaves it."""
+    lines: Annotated[list[Annotated[str, placeholders(*_FIELDS)]], Mark.UNLISTED] = [
+        "$topic",
+        "$question",
+        "Correct: $correct",
+        "Wrong: $wrong",
+        "$rationale",
+    ]
+    """The query's text. A line that comes out empty is left out."""
+    topic_separator: Annotated[str, Mark.UNLISTED] = " > "
+    shorten: Annotated[list[Literal["rationale", "question", "topic"]], Mark.UNLISTED] = [
+        "rationale",
+        "question",
+        "topic",
+    ]
+    """The fields that give way, in this order, when a query is too long. The answers never do."""
 
     def fields(self, row: Row) -> Row:
         subjects = {
@@ -35,7 +52,9 @@ class QueryView(Settings):
         }
         rationales["all"] = f"{rationales['long']}\n{row['other_rationales']}".strip()
         fields = {
-            "topic": " > ".join(filter(None, [*subjects[self.subjects], row["construct"]])),
+            "topic": self.topic_separator.join(
+                filter(None, [*subjects[self.subjects], row["construct"]])
+            ),
             "question": row["question"],
             "correct": row["correct"],
             "wrong": row["wrong"],
@@ -46,16 +65,8 @@ class QueryView(Settings):
     def clean(self, text: str) -> str:
         return plain(text) if self.latex == "plain" else text
 
-
-def query_text(fields: Row) -> str:
-    lines = [
-        fields["topic"],
-        fields["question"],
-        f"Correct: {fields['correct']}",
-        f"Wrong: {fields['wrong']}",
-        fields["rationale"],
-    ]
-    return "\n".join(filter(None, lines))
+    def text(self, fields: Row) -> str:
+        return "\n".join(filter(None, (Template(line).substitute(fields) for line in self.lines)))
 
 
 def without_rationale(row: Row) -> Row:

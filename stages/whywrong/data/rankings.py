@@ -56,9 +56,13 @@ class Rankings:
             raise InputError(f"there is no ranking for {wanted[rows < 0][0]}")
         return Rankings(wanted, self.misconceptions[rows], self.log_probs[rows])
 
+    def gold(self, labelled: pd.DataFrame) -> Array:
+        """[labelled rows, depth]: where each row's label is."""
+        return self.select(labelled["id"]).misconceptions == labelled[["label"]].to_numpy(object)
+
     def ranks(self, labelled: pd.DataFrame) -> Array:
         """The rank of each row's label, from 1; infinite where it is not listed."""
-        hits = self.select(labelled["id"]).misconceptions == labelled[["label"]].to_numpy(object)
+        hits = self.gold(labelled)
         return np.where(hits.any(axis=1), hits.argmax(axis=1) + 1, np.inf)
 
 

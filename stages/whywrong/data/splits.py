@@ -14,12 +14,16 @@ log = logging.getLogger(__name__)
 
 
 class SplitSettings(Settings):
-    by: Literal["construct", "question", "subject"]
-    folds: int = Field(ge=2)
-    fold: int = Field(ge=0)
-    tune_share: float = Field(gt=0, lt=1)
-    full_fit: bool
-    seed: int
+    by: Literal["construct", "question", "subject"] = "construct"
+    """construct, question or subject: a group never straddles two splits."""
+    folds: int = Field(7, ge=2)
+    """Validation is one fold."""
+    fold: int = Field(0, ge=0)
+    tune_share: float = Field(0.1, gt=0, lt=1)
+    """Weights are fitted on this share of the questions."""
+    full_fit: bool = False
+    """true trains on the validation fold too, and reports on tune."""
+    seed: int = 0
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

@@ -1,25 +1,33 @@
 """How alike two texts are in their wording."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from whywrong.data.rankings import Array
 from whywrong.data.text import plain
+from whywrong.settings import Count, Settings
 
 _BLOCK_CELLS = 1 << 22
-_UNITS: dict[str, dict[str, Any]] = {
-    "words": {"ngram_range": (1, 2), "token_pattern": r"[^\W\d]+|\d+|[^\w\s.,:]"},
-    "characters": {"ngram_range": (4, 5), "analyzer": "char_wb"},
-}
 
 
-def tfidf(units: str) -> Any:
-    """An unfitted vectorizer. Among words it counts numbers and operators."""
-    from sklearn.feature_extraction.text import TfidfVectorizer  # Takes a second to import.
+class Terms(Settings):
+    """What TF-IDF counts. Among words it counts numbers and operators."""
 
-    return TfidfVectorizer(sublinear_tf=True, **_UNITS[units])
+    word_pattern: str = r"[^\W\d]+|\d+|[^\w\s.,:]"
+    word_ngrams: list[Count] = Field([1, 2], min_length=2, max_length=2)
+    character_ngrams: list[Count] = Field([4, 5], min_length=2, max_length=2)
+
+    def vectorizer(self, units: Literal["words", "characters"]) -> Any:
+        from sklearn.feature_extraction.text import TfidfVectorizer  # Takes a second to import.
+
+        options: dict[str, dict[str, Any]] = {
+            "words": {"ngram_range": tuple(self.word_ngrams), "token_pattern": self.word_pattern},
+            "characters": {"ngram_range": tuple(self.character_ngrams), "analyzer": "char_wb"},
+        }
+        return TfidfVectorizer(sublinear_tf=True, **options[units])
 
 
 def wording(text: str) -> str:

@@ -10,6 +10,7 @@ from whywrong.data.metrics import GROUPS, RECALL_AT
 from whywrong.data.rankings import Array, Rankings
 
 StepScores = Mapping[str, Mapping[str, Any]]
+_BINS = 10
 
 
 def climb(steps: StepScores) -> pd.DataFrame:
@@ -29,9 +30,6 @@ def recall_curves(steps: StepScores) -> pd.DataFrame:
         for k in RECALL_AT
     ]
     return pd.DataFrame(rows).dropna()
-
-
-_BINS = 10
 
 
 def reliability(rankings: Rankings, labelled: pd.DataFrame) -> pd.DataFrame:

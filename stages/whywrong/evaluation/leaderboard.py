@@ -9,6 +9,7 @@ import pandas as pd
 from whywrong.data.metrics import precisions
 from whywrong.data.rankings import Array
 from whywrong.errors import InputError
+from whywrong.evaluation.tables import markdown_table
 
 _DRAWS = 4000
 
@@ -47,7 +48,7 @@ def leaderboard(results: Mapping[str, Result]) -> str:
         "Difference",
         "95% interval",
     ]
-    lines = [titles, ["---"] * len(titles)]
+    lines = [titles]
     for name, (ranks, seconds, against) in results.items():
         scores = pd.Series(precisions(ranks["rank"].to_numpy()))
         seen = ranks["seen"].to_numpy()
@@ -55,7 +56,7 @@ def leaderboard(results: Mapping[str, Result]) -> str:
         cells = [name, *("" if pd.isna(m) else f"{m:.3f}" for m in means), f"{seconds / 60:.1f}"]
         comparison = _compare(name, ranks, results[against].ranks) if against else ["", ""]
         lines.append([*cells, against, *comparison])
-    return "".join("| " + " | ".join(cells) + " |\n" for cells in lines)
+    return markdown_table(lines)
 
 
 def _compare(name: str, ranks: pd.DataFrame, others: pd.DataFrame) -> list[str]:

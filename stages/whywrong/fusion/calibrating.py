@@ -16,13 +16,17 @@ from whywrong.fusion.calibration import Calibration, Scaling
 from whywrong.fusion.likelihood import fit_choice
 from whywrong.settings import Settings
 
+_RIDGE = 2.0  # Towards leaving the scores as they are.
 _SPREAD = 0.2  # How far another set's share is expected to lie from the tune split's.
 
 
 class CalibrationSettings(Settings):
-    unseen_share: float | Literal["tune", "test"] | None
-    seen_factor: float = Field(gt=0)
-    coverage: float = Field(gt=0, lt=1)
+    unseen_share: float | Literal["tune", "test"] | None = "tune"
+    """Of labels to come: as on tune, estimated from test, a number, or null for no adjustment."""
+    seen_factor: float = Field(1, gt=0)
+    """With a null share, multiplies seen labels' probabilities."""
+    coverage: float = Field(0.8, gt=0, lt=1)
+    """How often a shortlist should hold the label."""
 
     @field_validator("unseen_share", mode="before")
     @classmethod
@@ -50,8 +54,8 @@ def estimate_share(
 
     The mean chance rises with the share, at a slope that tune shows. It also varies with the
     constructs drawn, whose numbers are in `groups`, so the estimate leaves tune's share only as far
-    as the slope stands out from that noise. Expectation-maximisation has no such brake, and was off
-    by 0.4 on real rows.
+    as the slope stands out from that noise. Expectation-maximisation has no such brake, and
+    runs far from the truth on a few hundred rows.
     """
     if is_unseen.all() or not is_unseen.any():
         return tune_share
@@ -59,9 +63,6 @@ def estimate_share(
     noise = tune.var() * sum(1 / count for count in groups) + 1e-12
     gain = slope * _SPREAD**2 / ((slope * _SPREAD) ** 2 + noise)
     return float(np.clip(tune_share + gain * (test.mean() - tune.mean()), 0.05, 0.95))
-
-
-_RIDGE = 2.0  # Towards leaving the scores as they are.
 
 
 def fit_calibration(
@@ -106,7 +107,7 @@ def _scaling(
 ) -> Scaling:
     rankings = rankings.select(rows["id"])
     known = among(rankings.misconceptions, seen)
-    gold = rankings.misconceptions == rows[["label"]].to_numpy(object)
+    gold = rankings.gold(rows)
     factor = np.log(settings.seen_factor)  # On a probability. On a logit it could promote a label.
     features = np.stack([rankings.log_probs + factor * known, known], axis=-1)
     bounds = [(0.01, None), (0, 0) if share is None else (None, None)]

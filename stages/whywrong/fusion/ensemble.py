@@ -16,7 +16,8 @@ _RIDGE = 1.0  # Keeps weights finite on a small tune split that one retriever ge
 
 
 class Ensemble(Settings):
-    weights: Literal["fit"] | dict[str, float]
+    weights: Literal["fit"] | dict[str, float] = "fit"
+    """fit on tune, or one weight for each retriever: {dense: 0.7, tfidf: 0.3}."""
 
     @field_validator("weights", mode="before")
     @classmethod

@@ -11,7 +11,6 @@ from whywrong.data.rankings import Array, Rankings
 
 Weight = float | Literal["replace"]
 
-
 _TRIALS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.5, 5.0, 20.0)
 
 
@@ -52,7 +51,7 @@ def fit_weight(incoming: Rankings, scores: Rankings, first: int, tune: pd.DataFr
     incoming = incoming.select(tune["id"])
 
     def merits(rankings: Rankings) -> Array:
-        gold = rankings.misconceptions == tune[["label"]].to_numpy(object)
+        gold = rankings.gold(tune)
         return np.stack([precisions(rankings.ranks(tune)), rankings.log_probs.sum(1, where=gold)])
 
     before, best, surest = merits(incoming), 0.0, 0.0

@@ -1,7 +1,6 @@
 """Ask a role's model. The store answers first, and a model loads only for what it lacks."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,7 +17,6 @@ from whywrong.llm.interface import Engine, Replies, Reply, Request
 from whywrong.llm.settings import LlmSettings, Role
 from whywrong.llm.store import ReplyStore, reply_key
 from whywrong.progress import progress
-from whywrong.settings import read_params
 
 if TYPE_CHECKING:
     from whywrong.llm.openai_engine import Budget
@@ -56,18 +54,14 @@ T = TypeVar("T")
 class Client:
     """Holds one engine at a time, so that roles can take turns on one GPU."""
 
-    def __init__(self, settings: LlmSettings, runtime: Runtime) -> None:
+    def __init__(self, settings: LlmSettings, runtime: Runtime, root: Path = Path()) -> None:
+        """The path of the store counts from `root`."""
         self.settings = settings
         self.runtime = runtime
         self.dropped: Counter[str] = Counter(truncated=0, malformed=0)
-        # In a queued experiment DVC_ROOT is the original checkout, so all share one store.
-        self._store = ReplyStore(Path(os.environ.get("DVC_ROOT", "."), settings.store))
+        self._store = ReplyStore(root / settings.store)
         self._loaded: dict[tuple[str, str], Engine] = {}
         self._budgets: dict[str, Budget] = {}
-
-    @classmethod
-    def from_params(cls) -> Self:
-        return cls(read_params("llm", LlmSettings), read_params("runtime", Runtime))
 
     def __enter__(self) -> Self:
         return self
@@ -141,18 +135,18 @@ class Client:
         return None
 
     def _identity(self, role: Role) -> str:
-        remote = self.settings.engines[role.engine].kind == "openai"
+        remote = self.settings.engines[role.engine_name].kind == "openai"
         return role.model if remote else identity(role.model)
 
     def _engine(self, role: Role) -> Engine:
-        if (role.engine, role.model) not in self._loaded:
+        if (role.engine_name, role.model) not in self._loaded:
             self._unload()
-            self._loaded[role.engine, role.model] = self._open(role)
-        return self._loaded[role.engine, role.model]
+            self._loaded[role.engine_name, role.model] = self._open(role)
+        return self._loaded[role.engine_name, role.model]
 
     def _open(self, role: Role) -> Engine:
         """Each import is slow, and vLLM is an extra."""
-        settings = self.settings.engines[role.engine]
+        settings = self.settings.engines[role.engine_name]
         if settings.kind == "transformers":
             from whywrong.llm.transformers_engine import TransformersEngine
 
@@ -163,7 +157,7 @@ class Client:
             return VllmEngine(role.model, settings, self.runtime)
         from whywrong.llm.openai_engine import Budget, OpenAIEngine
 
-        budget = self._budgets.setdefault(role.engine, Budget(role.engine, settings))
+        budget = self._budgets.setdefault(role.engine_name, Budget(role.engine_name, settings))
         return OpenAIEngine(role.model, settings, budget)
 
     def _unload(self) -> None:

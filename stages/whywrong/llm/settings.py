@@ -1,34 +1,38 @@
 """Params of the engines, and of a role that uses one."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
-from whywrong.backends.settings import ModelName, Parallelism, local_engine
+from whywrong.backends.settings import SMALL_DECODER, ModelName, Parallelism, local_engine
 from whywrong.llm.interface import Sampling
-from whywrong.settings import Name, Settings
+from whywrong.settings import Count, Mark, Name, Settings
 
 
 class TransformersSettings(Settings):
-    kind: Literal["transformers"]
-    batch_size: int = Field(ge=1)
+    kind: Literal["transformers"] = "transformers"
+    batch_size: Annotated[Count, Mark.OPERATIONAL] = 16
 
 
 class VllmSettings(Parallelism):
-    kind: Literal["vllm"]
+    kind: Literal["vllm"] = "vllm"
 
 
 class OpenAISettings(Settings):
-    kind: Literal["openai"]
-    base_url: str | None
-    key_env: str | None
-    concurrency: int = Field(ge=1)
-    retries: int = Field(ge=0)
-    timeout: float = Field(gt=0)
-    max_requests: int = Field(ge=0)
-    max_tokens: int = Field(ge=0)
+    kind: Literal["openai"] = "openai"
+    base_url: str | None = None
+    """Such as http://localhost:8000/v1. Your questions are sent there."""
+    key_env: Annotated[str | None, Mark.OPERATIONAL] = None
+    """The name of the environment variable that holds the key, if one is needed."""
+    concurrency: Annotated[Count, Mark.OPERATIONAL] = 8
+    retries: Annotated[int, Field(ge=0), Mark.OPERATIONAL] = 6
+    timeout: Annotated[float, Field(gt=0), Mark.OPERATIONAL] = 120
+    """Seconds."""
+    max_requests: Annotated[int, Field(ge=0), Mark.OPERATIONAL] = 10_000
+    """This and max_tokens cap one run of one stage."""
+    max_tokens: Annotated[int, Field(ge=0), Mark.OPERATIONAL] = 10_000_000
 
     # Neither message repeats the value, which may be a key in the wrong place.
     @field_validator("key_env")
@@ -63,22 +67,42 @@ EngineSettings = Annotated[
 ]
 
 
+_KINDS = ("transformers", "vllm", "openai")
+
+
 class LlmSettings(Settings):
-    store: str = Field(min_length=1)
-    engines: dict[Name, EngineSettings]
+    store: Annotated[str, Field(min_length=1), Mark.OPERATIONAL] = ".replies/replies.sqlite"
+    """Every reply is kept here, and never asked for twice."""
+    engines: dict[Name, EngineSettings] = {}
+    """Add an entry for each further server."""
+
+    @field_validator("engines", mode="before")
+    @classmethod
+    def _with_one_of_each_kind(cls, given: Any) -> Any:
+        """An entry that is not named after a kind is a server, unless it says otherwise."""
+        if not isinstance(given, dict | None):
+            return given
+        entries = dict.fromkeys(_KINDS) | (given or {})
+        return {
+            name: {"kind": name if name in _KINDS else "openai"} | (entry or {})
+            if isinstance(entry, dict | None)
+            else entry
+            for name, entry in entries.items()
+        }
 
 
 class Role(Settings):
-    model: ModelName
-    engine: Name
-    temperature: float = Field(ge=0)
-    top_p: float = Field(gt=0, le=1)
-    max_tokens: int = Field(ge=1)
+    model: ModelName = SMALL_DECODER
+    engine: Name = "transformers"
+    """An entry of llm.engines, or auto: vllm where it is installed."""
+    temperature: float = Field(0.7, ge=0)
+    top_p: float = Field(0.9, gt=0, le=1)
+    max_tokens: Count = 128
 
-    @field_validator("engine")
-    @classmethod
-    def _resolved(cls, name: str) -> str:
-        return local_engine() if name == "auto" else name
+    @property
+    def engine_name(self) -> str:
+        """The entry of `llm.engines` that serves it on this machine."""
+        return local_engine() if self.engine == "auto" else self.engine
 
     @property
     def sampling(self) -> Sampling:

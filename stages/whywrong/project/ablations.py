@@ -17,21 +17,21 @@ from pydantic import Field, model_validator
 from whywrong.errors import InputError
 from whywrong.evaluation.leaderboard import Result
 from whywrong.project import presets
-from whywrong.project.params import Params as AllParams
-from whywrong.settings import Settings, check_params, read_params
+from whywrong.project.params import Params
+from whywrong.project.presets import Values
+from whywrong.settings import Settings, read_yaml, validated
 
 BASELINE = "baseline"
-Params = dict[str, Any]
 
 
 class Experiment(Settings):
     against: str
     """The experiment that this one changes, and is compared with."""
-    params: Params
+    params: Values
 
 
 class Plan(Settings):
-    baseline: Params
+    baseline: Values
     experiments: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*$")], Experiment]
 
     @model_validator(mode="after")
@@ -48,22 +48,26 @@ class Plan(Settings):
     def lineage(self, name: str) -> list[str]:
         return [name] if name == BASELINE else [*self.lineage(self.experiments[name].against), name]
 
-    def params(self, name: str, current: Params, base: Path = presets.BASE) -> Params:
+    def params(self, name: str, current: Values) -> Values:
         params = deepcopy(current)
         for step in self.lineage(name):
             changes = self.baseline if step == BASELINE else self.experiments[step].params
-            presets.overlay(params, changes, base)
+            presets.overlay(params, changes)
         return params
 
 
-def overrides(old: Params, new: Params, prefix: str = "") -> Iterator[str]:
+def overrides(old: Values, new: Values, prefix: str = "") -> Iterator[str]:
     """The values of `-S` that turn one into the other."""
     for key in old:
         if key not in new:
             yield f"~{prefix}{key}"
     for key, value in new.items():
         if isinstance(value, dict) and isinstance(old.get(key), dict):
-            yield from overrides(old[key], value, f"{prefix}{key}.")
+            if any(item is None and name not in value for name, item in old[key].items()):
+                # DVC cannot remove a key whose value is null, so its whole group is replaced.
+                yield from (f"~{prefix}{key}", f"+{prefix}{key}={_literal(value)}")
+            else:
+                yield from overrides(old[key], value, f"{prefix}{key}.")
         elif key not in old or old[key] != value:
             yield f"{'' if key in old else '+'}{prefix}{key}={_literal(value)}"
 
@@ -80,18 +84,17 @@ def _literal(value: Any) -> str:
 
 def run_plan(path: Path, only: list[str], all_folds: bool) -> dict[str, Result]:
     """Every experiment's params are checked before the first one starts."""
-    plan, current = read_params("", Plan, path), read_params("", dict)
+    plan, current = validated(read_yaml(path), Plan, str(path)), read_yaml(Path("params.yaml"))
     if unknown := [name for name in only if name not in plan.experiments]:
         raise InputError(f"{path} has no experiment {unknown[0]}")
     wanted = {step for name in only or plan.experiments for step in plan.lineage(name)}
     names = [BASELINE, *(name for name in plan.experiments if name in wanted)]
     params = {name: plan.params(name, current) for name in names}
-    for name, values in params.items():
-        check_params(values, AllParams, f"{path}, {name}")
-        if values["split"] != params[BASELINE]["split"]:
-            raise InputError(f"{path}: {name} changes the split, so its rows cannot be paired")
-    split = params[BASELINE]["split"]
-    folds = range(split["folds"]) if all_folds else [split["fold"]]
+    splits = {name: validated(params[name], Params, f"{path}, {name}").split for name in names}
+    split = splits[BASELINE]
+    if changed := [name for name in names if splits[name] != split]:
+        raise InputError(f"{path}: {changed[0]} changes the split, so its rows cannot be paired")
+    folds = range(split.folds) if all_folds else [split.fold]
 
     results = {}
     for name in names:
@@ -102,10 +105,10 @@ def run_plan(path: Path, only: list[str], all_folds: bool) -> dict[str, Result]:
     return results
 
 
-def _run(name: str, fold: int, current: Params, params: Params) -> pd.DataFrame:
+def _run(name: str, fold: int, current: Values, params: Values) -> pd.DataFrame:
     label = f"ablate-{name}-fold{fold}"
     print(f"\n== {label} ==", file=sys.stderr)
-    changes = overrides(current, params | {"split": params["split"] | {"fold": fold}})
+    changes = overrides(current, params | {"split": (params.get("split") or {}) | {"fold": fold}})
     command = [sys.executable, "-m", "dvc", "exp"]
     # Not --force, which would also rerun every stage.
     subprocess.run([*command, "remove", label], capture_output=True)

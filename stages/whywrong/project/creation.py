@@ -2,20 +2,24 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from dvc.repo import Repo
+from ruamel.yaml import YAML
+
+from whywrong.data.reading.folder import REQUIRED, TABLES, required_table
+from whywrong.data.reading.grids import find_table
 from whywrong.errors import InputError
 from whywrong.files import write_text
-from whywrong.project import presets
-from whywrong.settings import read_params
+from whywrong.project import presets, template
+from whywrong.project.commands import call
+from whywrong.settings import read_yaml
 
-_PACKAGE = Path(__file__).parents[1]
+FIRST_COMMIT = "Create a whywrong project"
 _SAMPLE, _RAW = "data/sample", "data/raw"
-_OPTIONAL_PARTS = ("clusters", "quantized", "reasoners", "rerankers", "retrievers", "teachers")
-"""Stages depend on these folders of models/, so they must exist even when params fill none."""
 
 
 def create(folder: Path, data: Path | None, preset: str) -> None:
@@ -30,14 +34,7 @@ def create(folder: Path, data: Path | None, preset: str) -> None:
         draft = Path(scratch)
         _copy_template(draft, with_sample=not data)
         write_text(draft / "params.yaml", params)
-        claimed = [
-            ".git",
-            ".dvc",
-            "dvc.lock",
-            "metrics",
-            *(path.name for path in draft.iterdir()),
-            "data",
-        ]
+        claimed = [".git", ".dvc", "dvc.lock", "metrics", *(path.name for path in draft.iterdir())]
         if taken := sorted({name for name in claimed if os.path.lexists(folder / name)}):
             raise InputError(
                 f"{folder} already has {', '.join(taken)}; choose a new or empty folder"
@@ -53,17 +50,16 @@ def create(folder: Path, data: Path | None, preset: str) -> None:
 
 def switch_preset(name: str) -> Path | None:
     """Rewrite params.yaml for the same data. Returns where its edits were saved, if it had any."""
+    template.require_project()
     path = Path("params.yaml")
-    if not (path.is_file() and Path("stages/whywrong").is_dir()):
-        raise InputError("this is not the top folder of a whywrong project; see `whywrong init`")
     old = path.read_text(encoding="utf-8")
-    data_folder = read_params("data.folder", str)
-    base = Path(
-        "stages/whywrong/project/presets/base.yaml"
-    )  # The project's own, which its stages read.
-    new = presets.render(name, data_folder, base)
+    match read_yaml(path):
+        case {"data": {"folder": str(data_folder)}}:
+            new = presets.render(name, data_folder)
+        case _:
+            raise InputError(f"{path}: data.folder is missing")
     backup = None
-    if old not in (presets.render(other, data_folder, base) for other in presets.names(base)):
+    if old not in (presets.render(other, data_folder) for other in presets.names()):
         numbered = (Path(f"params.previous{number}.yaml") for number in range(1, sys.maxsize))
         backup = next(candidate for candidate in numbered if not candidate.exists())
         write_text(backup, old)
@@ -73,13 +69,6 @@ def switch_preset(name: str) -> Path | None:
 
 def _tables(data: Path) -> list[tuple[Path, Path]]:
     """The files that the pipeline reads, and nothing else that lies in the folder."""
-    from whywrong.data.reading.folder import (
-        REQUIRED,
-        TABLES,
-        required_table,
-    )  # These import pandas.
-    from whywrong.data.reading.grids import find_table
-
     found = (
         required_table(data, stem) if stem in REQUIRED else find_table(data, stem)
         for stem in TABLES
@@ -88,40 +77,46 @@ def _tables(data: Path) -> list[tuple[Path, Path]]:
 
 
 def _copy_template(draft: Path, with_sample: bool) -> None:
-    # A wheel carries the template inside the package; in a checkout it is the checkout.
-    template = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
-    shutil.copytree(
-        template / "stages", draft / "stages", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    for name in ("dvc.yaml", "ablations.yaml", ".gitignore", ".dvcignore"):
-        shutil.copyfile(template / name, draft / name)
+    for name, content in template.installed().items():
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).write_bytes(content)
     if with_sample:
-        shutil.copytree(template / _SAMPLE, draft / _SAMPLE)
-    for part in _OPTIONAL_PARTS:
-        write_text(draft / "models" / part / ".gitkeep", "")
+        shutil.copytree(template.folder() / _SAMPLE, draft / _SAMPLE)
 
 
 def _commit(draft: Path, track_raw: bool) -> None:
-    dvc = (sys.executable, "-m", "dvc")
-    _call(draft, "git", "init", "--initial-branch=main")
+    git, dvc = (
+        partial(call, *command, folder=draft)
+        for command in (["git"], [sys.executable, "-m", "dvc"])
+    )
+    git("init", "--initial-branch=main")
     for key, stand_in in {
         "user.name": "whywrong",
         "user.email": "whywrong@example.invalid",
     }.items():
         # Neither a commit nor `dvc exp run` works without an identity.
-        if subprocess.run(["git", "config", key], cwd=draft, capture_output=True).returncode:
-            _call(draft, "git", "config", key, stand_in)
+        if not git("config", "--default=", "--get", key):
+            git("config", key, stand_in)
             print(f"git has no {key}, so this project uses {stand_in}", file=sys.stderr)
-    _call(draft, *dvc, "init")
-    _call(draft, *dvc, "config", "core.analytics", "false")
+    dvc("init")
+    dvc("config", "core.analytics", "false")
     if track_raw:
-        _call(draft, *dvc, "add", _RAW)
-    _call(draft, "git", "add", "--all")
-    _call(draft, "git", "commit", "--message", "Create a whywrong project")
+        dvc("add", _RAW)
+    _write_empty_lock(draft)
+    git("add", "--all")
+    git("commit", "--message", FIRST_COMMIT)
 
 
-def _call(folder: Path, *command: str) -> None:
-    environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        raise InputError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
+def _write_empty_lock(draft: Path) -> None:
+    """The first `dvc exp run` would warn once for each output that dvc.lock does not list."""
+    unmade = {"hash": "md5", "md5": "0" * 32}
+    with Repo(str(draft)) as repo:
+        stages = {
+            stage.name: {
+                "cmd": stage.cmd,
+                "outs": [{"path": out.def_path} | unmade for out in stage.outs if out.use_cache],
+            }
+            for stage in repo.index.stages
+            if stage.cmd
+        }
+    YAML().dump({"schema": "2.0", "stages": stages}, draft / "dvc.lock")

@@ -1,4 +1,4 @@
-"""Find, before any work, a model that cannot be fetched, be quantized or fit in memory.
+"""Find, before any work, a missing extra, or a model that cannot load, be quantized or fit.
 
 Memory is judged by weights and optimiser state alone, so what is refused surely cannot run. What
 passes can still run out, and then does so in its first and longest batch.
@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import psutil
@@ -44,9 +45,23 @@ def this_machine() -> Machine:
     return Machine(psutil.virtual_memory().total, gpus)
 
 
+def check_extras(params: Params) -> None:
+    engines = {
+        f"roles.{name}.engine": params.llm.engines[role.engine_name].kind
+        for name, role in params.roles
+    }
+    for key, kind in (engines | {"inference.engine": params.inference.engine}).items():
+        if kind == "vllm" and not find_spec("vllm"):
+            raise InputError(f"params.yaml: {key} needs vLLM: install the `vllm` extra")
+    for section, name, entry in params.fine_tuned():
+        if entry.training.method == "qlora" and not find_spec("bitsandbytes"):
+            raise InputError(f"params.yaml: {section}.{name} uses qlora: install the `qlora` extra")
+
+
 def check_quantization(params: Params) -> None:
+    models = {name: entry.model for part, name, entry in params.fine_tuned() if part == "rerankers"}
     for name, entry in params.quantized.items():
-        model = params.rerankers[entry.model].model
+        model = models[entry.model]
         try:
             padded_width(read_config(model), entry.group_size, entry.gpus)
         except InputError as error:
@@ -59,7 +74,9 @@ def check_machine(params: Params, machine: Machine) -> None:
         faults.append(f"trainer.processes is more than the {len(machine.gpus)} GPUs here")
     for name in sorted(_roles_at_work(params)):
         role = getattr(params.roles, name)
-        if params.llm.engines[role.engine].kind == "transformers" and _is_awq(params, role.model):
+        if params.llm.engines[role.engine_name].kind == "transformers" and _is_awq(
+            params, role.model
+        ):
             faults.append(f"roles.{name} is an AWQ model: install the `vllm` extra, and use it")
     for what, size, gpus in _needs(params):
         on_gpu = machine.gpus and gpus != 0
@@ -79,21 +96,20 @@ def _needs(params: Params) -> Iterator[Need]:
     trainer, inference = params.trainer, params.inference
     world = trainer.processes * trainer.machines
     quantized = {entry.model for entry in params.quantized.values()}
-    for section in ("reasoners", "retrievers", "teachers", "rerankers"):
-        for name, entry in getattr(params, section).items():
-            key, layers = f"{section}.{name}", getattr(entry, "layers", None)
-            size = _size(entry.model, layers, entry.training)
-            shard = size / world if trainer.strategy == "fsdp" else size
-            yield Need(f"training {key}", shard, None if world == 1 else 1)
-            qlora = entry.training.method == "qlora"
-            if section == "rerankers" and name in quantized:
-                yield Need(f"quantizing {key}", _size(entry.model, layers, None), 0)
-            elif section != "reasoners" and inference.uses_vllm(layers, qlora):
-                yield Need(
-                    f"running {key}", _size(entry.model, layers, None), inference.tensor_parallel
-                )
+    for section, name, entry in params.fine_tuned():
+        key, layers = f"{section}.{name}", getattr(entry, "layers", None)
+        size = _size(entry.model, layers, entry.training)
+        shard = size / world if trainer.strategy == "fsdp" else size
+        yield Need(f"training {key}", shard, None if world == 1 else 1)
+        whole = _size(entry.model, layers, None)
+        if section == "rerankers" and name in quantized:
+            yield Need(f"quantizing {key}", whole, 0)
+        elif section != "reasoners" and inference.uses_vllm(
+            layers, entry.training.method == "qlora"
+        ):
+            yield Need(f"running {key}", whole, inference.tensor_parallel)
     for name, role in params.roles:
-        engine = params.llm.engines[role.engine]
+        engine = params.llm.engines[role.engine_name]
         if engine.kind != "openai" and name in _roles_at_work(params):
             gpus = engine.tensor_parallel if isinstance(engine, Parallelism) else None
             yield Need(f"roles.{name}", _size(_base(params, role.model), None, None), gpus)

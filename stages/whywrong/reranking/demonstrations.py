@@ -2,15 +2,16 @@
 
 import random
 from collections import defaultdict
+from string import Template
 from typing import Any, Self
 
 import pandas as pd
 
 from whywrong.backends.tokens import fit
-from whywrong.data.queries import QueryView
 from whywrong.data.sampling import stable_hash
 from whywrong.data.schema import Row, names_by_id, records
 from whywrong.data.wording import wording
+from whywrong.reranking.settings import Prompting
 
 
 class Demonstrations:
@@ -20,10 +21,12 @@ class Demonstrations:
 
     @classmethod
     def build(
-        cls, real: pd.DataFrame, bank: pd.DataFrame, view: QueryView, tokenizer: Any, budget: int
+        cls, real: pd.DataFrame, bank: pd.DataFrame, prompting: Prompting, tokenizer: Any
     ) -> Self:
         rows = sorted(records(real), key=lambda row: stable_hash(row["id"]))
-        texts = fit(tokenizer, _text, map(view.fields, rows), ["question"], budget)
+        render = Template(prompting.prompt.demonstration).substitute
+        fields = map(prompting.query.fields, rows)
+        texts = fit(tokenizer, render, fields, ["question"], prompting.demonstration_tokens)
         name_of, by_name = names_by_id(bank), defaultdict(list)
         for row, text in zip(rows, texts, strict=True):
             by_name[name_of[row["label"]]].append([wording(row["question"]), text])
@@ -45,7 +48,3 @@ class Demonstrations:
                 texts = rng.sample(texts, min(len(texts), rng.randint(0, count)))
             picked.append(texts[:count])
         return picked
-
-
-def _text(fields: Row) -> str:
-    return f"Example: {fields['question']} Correct: {fields['correct']} Wrong: {fields['wrong']}"

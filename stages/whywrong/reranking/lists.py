@@ -7,7 +7,7 @@ from whywrong.data.queries import without_rationale
 from whywrong.data.rankings import Rankings
 from whywrong.data.schema import Row, names_by_id
 from whywrong.reranking.prompts import Prompter
-from whywrong.reranking.settings import RerankerSettings
+from whywrong.reranking.settings import PromptedSettings
 from whywrong.training.examples import Negatives, TrainingData
 
 
@@ -21,7 +21,7 @@ class TrainingList:
 
 
 def draw_lists(
-    settings: RerankerSettings,
+    settings: PromptedSettings,
     prompter: Prompter,
     data: TrainingData,
     candidates: Rankings,

@@ -1,37 +1,33 @@
-"""A reranker's prompts. The query comes first, so that all of one query's prompts share it.
-
-A listwise model reads a lettered list and answers with a letter. A pointwise model reads one
-candidate and answers Yes or No.
-"""
+"""A reranker's prompts. The query comes first, so that all of one query's prompts share it."""
 
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import islice
-from string import ascii_uppercase
+from string import Template
 from typing import Any
 
 from whywrong.backends.prompt_groups import PromptGroup
 from whywrong.backends.tokens import Tokens, chat_text, defuse, encode, fit, label_ids
-from whywrong.data.queries import SHORTEN, query_text
 from whywrong.data.schema import Row
 from whywrong.reranking.demonstrations import Demonstrations
+from whywrong.reranking.interface import Names
 from whywrong.reranking.settings import Prompting
 
-Names = list[str]
 
-
-class Prompter:
+class Prompter(ABC):
     def __init__(self, tokenizer: Any, prompting: Prompting, examples: Demonstrations) -> None:
         self.tokenizer = tokenizer
         self.prompting = prompting
+        self.prompt = prompting.prompt
         self.examples = examples
-        self.pointwise = prompting.kind == "pointwise"
 
     def options(self, row: Row, names: Names, rng: random.Random | None = None) -> list[str]:
         """Each candidate's text, with its demonstrations. Training gives `rng`."""
         shown = self.examples.pick(row, names, self.prompting.demonstrations, rng)
+        join = self.prompt.demonstration_separator.join
         return [
-            defuse("\n".join([self.prompting.query.clean(name), *texts]), self.tokenizer)
+            defuse(join([self.prompting.query.clean(name), *texts]), self.tokenizer)
             for name, texts in zip(names, shown, strict=True)
         ]
 
@@ -40,8 +36,8 @@ class Prompter:
 
         Only the query is ever shortened.
         """
-        fields = map(self.prompting.query.fields, rows)
-        queries = fit(self.tokenizer, query_text, fields, SHORTEN, self.prompting.query_tokens)
+        view, budget = self.prompting.query, self.prompting.query_tokens
+        queries = fit(self.tokenizer, view.text, map(view.fields, rows), view.shorten, budget)
         return list(map(self._texts, queries, orders))
 
     def groups(
@@ -54,30 +50,23 @@ class Prompter:
         ]
 
     def labels(self, longest_list: int) -> Tokens:
-        words = ["Yes", "No"] if self.pointwise else ascii_uppercase[:longest_list]
-        return label_ids(self.tokenizer, self._texts("", [["?"]])[1], [f" {w}" for w in words])
+        return label_ids(self.tokenizer, self._texts("", [["?"]])[1], self._labels(longest_list))
 
+    def one_prompts_options(self, options: list[str], rng: random.Random) -> list[str]:
+        """As much of a list as a single prompt shows."""
+        return options
+
+    @abstractmethod
     def scores(self, logits: Any, sizes: Sequence[int]) -> list[Any]:
         """From a group's logits, as an array or a tensor, the scores of each of its lists."""
-        if not self.pointwise:
-            return [letters[:size] for letters, size in zip(logits, sizes, strict=True)]
-        margins = logits[:, 0] - logits[:, 1]
-        return [margins[sum(sizes[:n]) :][:size] for n, size in enumerate(sizes)]
 
+    @abstractmethod
+    def _labels(self, longest_list: int) -> list[str]: ...
+
+    @abstractmethod
     def _texts(self, query: str, lists: Sequence[list[str]]) -> list[str]:
-        if not self.pointwise:
-            return [self._lettered(query, options) for options in [[], *lists]]
-        # The candidate opens the reply, so each repeats a cue of three tokens and no chat markup.
-        beginning = self._chat(
-            "Name a misconception, and say if it explains the wrong answer.", query
-        )
-        beginning += "Misconception:"
-        return [beginning, *(f"{beginning} {text}\nFit:" for options in lists for text in options)]
+        """One row of `texts`."""
 
-    def _lettered(self, query: str, options: list[str]) -> str:
-        lines = (f"{a}. {text}" for a, text in zip(ascii_uppercase, options, strict=False))
-        instruction = "Pick the misconception behind the wrong answer."
-        return self._chat(instruction, query, "Misconceptions:", *lines) + "Letter:"
-
-    def _chat(self, *lines: str) -> str:
-        return chat_text(self.tokenizer, [{"role": "user", "content": "\n".join(lines)}])
+    def _chat(self, query: str, options: str = "") -> str:
+        message = Template(self.prompt.message).substitute(query=query, options=options)
+        return chat_text(self.tokenizer, [{"role": "user", "content": message}]) + self.prompt.reply

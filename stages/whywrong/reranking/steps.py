@@ -1,11 +1,11 @@
-"""The cascade: named steps, each reordering a window of the ranking before it."""
+"""Params of the cascade: named steps, each reordering a window of the ranking before it."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from whywrong.settings import Name, Settings, chain
+from whywrong.settings import Count, Mark, Name, Settings, chain
 
 START = "ensemble"
 """The name of the ranking that the first step receives."""
@@ -13,24 +13,30 @@ START = "ensemble"
 FINAL = "calibrated"
 """That of the last step's ranking, once adjusted and calibrated."""
 
-MAX_LIST = 26  # One letter per option.
-
 
 class Pick(Settings):
     """The part of a window that a step scores."""
 
-    top: int = Field(ge=1)
-    margin: float = Field(ge=0)
-    unseen: int = Field(ge=0)
+    top: Count = 32
+    """This many from the top of the window."""
+    margin: float = Field(0, ge=0)
+    """Also any whose log-probability is this close to the best one's."""
+    unseen: int = Field(0, ge=0)
+    """Also this many of the best that no real training row has as its label."""
 
 
 class Scoring(Settings):
-    first: int = Field(ge=1)
-    last: int = Field(ge=2)
-    pick: Pick | None
-    models: list[Name] = Field(min_length=1)
-    tta: Literal["none", "reverse", "rotate", "shuffle"]
-    orders: int = Field(ge=2)
+    first: Count = 1
+    """The window of ranks that it reorders runs from first to last."""
+    last: int = Field(10, ge=2)
+    pick: Pick | None = None
+    """{top: 32, margin: 1.2, unseen: 15} scores only that part of the window."""
+    models: list[Name] = Field(["nearest"], min_length=1)
+    """From rerankers, quantized or neighbours. Their log-probabilities are averaged."""
+    tta: Literal["none", "reverse", "rotate", "shuffle"] = "none"
+    """reverse, rotate or shuffle shows each list in further orders, and averages them."""
+    orders: int = Field(4, ge=2)
+    """For rotate and shuffle."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -38,14 +44,12 @@ class Scoring(Settings):
             raise ValueError(f"first is {self.first} and last is {self.last}, which is no window")
         return self
 
-    @staticmethod
-    def top(last: int, models: list[str]) -> "Scoring":
-        return Scoring(first=1, last=last, pick=None, models=models, tta="none", orders=2)
-
 
 class Step(Scoring):
     after: Name
-    weight: float | Literal["fit", "replace"]
+    """The ranking that this step receives."""
+    weight: Annotated[float | Literal["fit", "replace"], Mark.SEPARATE] = "fit"
+    """fit on tune, where it may come out zero; a number; or replace the order."""
 
     @field_validator("weight", mode="before")
     @classmethod
@@ -58,10 +62,6 @@ class Step(Scoring):
 class FittedStep(Scoring):
     name: Name
     weight: float | Literal["replace"]
-
-
-def last_ranking(steps: Mapping[str, Step]) -> str:
-    return [START, *in_order(steps)][-1]
 
 
 def in_order(steps: Mapping[str, Step]) -> list[str]:

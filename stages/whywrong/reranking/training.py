@@ -1,10 +1,9 @@
-"""Fine-tune a listwise or pointwise reranker."""
+"""Fine-tune a language model as a reranker."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -12,16 +11,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
 from whywrong.backends.label_scoring import LabelScorer
 from whywrong.backends.loading import Model, load_tokenizer
+from whywrong.backends.settings import KEPT_PROMPTS
 from whywrong.backends.tokens import Tokens
 from whywrong.data.rankings import Rankings
 from whywrong.reranking.demonstrations import Demonstrations
 from whywrong.reranking.lists import TrainingList, draw_lists
-from whywrong.reranking.prompted import save_prompter
 from whywrong.reranking.prompts import Prompter
-from whywrong.reranking.settings import KEPT_PROMPTS, RerankerSettings
+from whywrong.reranking.settings import PromptedSettings
 from whywrong.training.distillation import distilled
 from whywrong.training.examples import TrainingData
-from whywrong.training.folds import fine_tune
+from whywrong.training.fine_tuning import fine_tune
 from whywrong.training.jobs import Job
 from whywrong.training.loop import Part, train
 
@@ -33,32 +32,30 @@ class TrainedReranker:
     prompts: list[Tokens]
     """Some of those that it trained on."""
 
-    def save(self, folder: Path) -> None:
-        self.model.save(folder)
-        save_prompter(self.prompter, folder)
 
-
-def train_reranker(
-    settings: RerankerSettings, data: TrainingData, candidates: Rankings, job: Job
+def train_prompted(
+    kind: type[Prompter],
+    settings: PromptedSettings,
+    data: TrainingData,
+    candidates: Rankings,
+    job: Job,
 ) -> TrainedReranker:
     tokenizer = load_tokenizer(settings.model)
     shown = data.real if settings.demonstrations else data.real[:0]
-    examples = Demonstrations.build(
-        shown, data.misconceptions, settings.query, tokenizer, settings.demonstration_tokens
-    )
-    prompter = Prompter(tokenizer, settings, examples)
+    examples = Demonstrations.build(shown, data.misconceptions, settings, tokenizer)
+    prompter = kind(tokenizer, settings, examples)
     rng = random.Random(settings.training.seed)
 
     def fit(model: Model, fold: int | None) -> list[float]:
         draw = partial(draw_lists, settings, prompter, data.without(settings.folds, fold))
         epochs = [draw(candidates, rng) for _ in range(settings.training.epochs)]
         parts = partial(list_losses, LabelScorer(model), prompter, settings)
-        return train(model, epochs, parts, settings.training, job, settings)
+        return train(model, epochs, parts, settings.training, job, settings.decisive())
 
     folds = settings.folds.held_out if settings.folds else [None]
     model = fine_tune(settings.model, True, settings.layers, settings.training, job, folds, fit)
     lists = draw_lists(settings, prompter, data, candidates, rng)[:KEPT_PROMPTS]
-    orders = [[[rng.choice(x.options)] if prompter.pointwise else x.options] for x in lists]
+    orders = [[prompter.one_prompts_options(item.options, rng)] for item in lists]
     groups = prompter.groups([item.row for item in lists], orders)
     return TrainedReranker(model, prompter, [group.prompts[0] for group in groups])
 
@@ -66,7 +63,7 @@ def train_reranker(
 def list_losses(
     scorer: LabelScorer,
     prompter: Prompter,
-    settings: RerankerSettings,
+    settings: PromptedSettings,
     batch: Sequence[TrainingList],
 ) -> list[Part]:
     """The batch's mean loss, in parts that each fit the token budget."""
@@ -84,7 +81,7 @@ def list_losses(
     return [partial(part, positions) for positions in scorer.batches(groups)]
 
 
-def _loss(settings: RerankerSettings, item: TrainingList, scores: Tensor) -> Tensor:
+def _loss(settings: PromptedSettings, item: TrainingList, scores: Tensor) -> Tensor:
     if settings.loss == "group":
         hard = -scores.log_softmax(dim=0)[item.answer]
     else:

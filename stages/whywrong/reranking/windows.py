@@ -1,20 +1,16 @@
 """Score one window of ranks with one or more rerankers, in one or more orders."""
 
 import random
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, closing
-from pathlib import Path
-from typing import Protocol
+from collections.abc import Callable, Collection
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 
-from whywrong.backends.settings import Inference, Runtime
 from whywrong.data.rankings import Array, Rankings, among
 from whywrong.data.sampling import stable_hash
-from whywrong.data.schema import Row, names_by_id, records
-from whywrong.reranking import neighbours
-from whywrong.reranking.prompted import PromptedReranker
+from whywrong.data.schema import names_by_id, records
+from whywrong.reranking.interface import Reranker
 from whywrong.reranking.steps import Pick, Scoring
 
 
@@ -37,23 +33,6 @@ def picked(candidates: Rankings, pick: Pick | None, seen: Collection[str]) -> Ar
         | (log_probs > log_probs[:, :1] - pick.margin)
         | (unseen & (unseen.cumsum(axis=1) <= pick.unseen))
     )
-
-
-class Reranker(Protocol):
-    def log_probs(self, rows: Sequence[Row], lists: Sequence[list[str]]) -> Array:
-        """[rows, the longest list's options]. Beyond its own list, a row holds minus infinity."""
-
-    def keeping_stems(self) -> AbstractContextManager[None]:
-        """Within this, the work on a query may serve again."""
-
-    def close(self) -> None:
-        """Give back what the next model may need. A reranker on transformers stays usable."""
-
-
-def load_reranker(folder: Path, runtime: Runtime, inference: Inference | None = None) -> Reranker:
-    if (folder / neighbours.RECORD).is_file():
-        return neighbours.NeighbourReranker.load(folder)
-    return PromptedReranker.load(folder, runtime, inference)
 
 
 def score_window(

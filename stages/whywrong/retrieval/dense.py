@@ -16,12 +16,10 @@ from whywrong.backends.settings import Inference, Runtime
 from whywrong.backends.weights import locate
 from whywrong.data.rankings import Array
 from whywrong.data.schema import records
-from whywrong.files import read_json, write_json
 from whywrong.retrieval.late_interaction import TokenIndex
-from whywrong.retrieval.settings import Encoding
+from whywrong.retrieval.settings import Encoding, write_encoding
 from whywrong.retrieval.texts import Texts
 
-_RECORD = "retriever.json"
 _INDEX = "bank.safetensors"
 
 
@@ -42,12 +40,12 @@ class DenseRetriever:
     def load(
         cls,
         folder: Path,
+        encoding: Encoding,
         runtime: Runtime,
         bank: pd.DataFrame | None = None,
         inference: Inference | None = None,
     ) -> Self:
         """Ready to search `bank`, or else the bank whose vectors were saved with it."""
-        encoding = Encoding.model_validate(read_json(folder / _RECORD))
         weights = locate(str(folder))
         pooled_only = encoding.pooling == "last" and not encoding.late_interaction
         if inference and pooled_only and inference.uses_vllm(weights.layers, weights.quantized):
@@ -110,7 +108,7 @@ class DenseRetriever:
 
 def save_retriever(model: Model, encoding: Encoding, folder: Path) -> None:
     model.save(folder)
-    write_json(folder / _RECORD, encoding.model_dump(include={*Encoding.model_fields}))
+    write_encoding(encoding, folder)
 
 
 def _unit(vectors: Array) -> Array:

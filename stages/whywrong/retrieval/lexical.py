@@ -1,28 +1,31 @@
 """A retriever that compares TF-IDF vectors. It learns from the bank alone, with no labels."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_matrix
 
-from whywrong.data.queries import QueryView, query_text
+from whywrong.data.queries import QueryView
 from whywrong.data.rankings import Array
 from whywrong.data.schema import records
-from whywrong.data.wording import tfidf
+from whywrong.data.wording import Terms
 from whywrong.files import read_json, write_json
-from whywrong.settings import Settings
+from whywrong.settings import Mark, Settings
 
 _INDEX, _TERMS = "bank.safetensors", "terms.json"
 _PARTS = ("data", "indices", "indptr")
 
 
 class LexicalSettings(Settings):
-    units: Literal["words", "characters"]
-    query: QueryView
-    explanations: bool
+    units: Literal["words", "characters"] = "words"
+    """words or characters."""
+    query: QueryView = QueryView(rationale="long")
+    explanations: bool = True
+    """Whether a misconception's explanation is searched as well as its name."""
+    terms: Annotated[Terms, Mark.UNLISTED] = Terms()
 
 
 class LexicalRetriever:
@@ -33,7 +36,7 @@ class LexicalRetriever:
 
     @classmethod
     def fit(cls, settings: LexicalSettings, bank: pd.DataFrame) -> Self:
-        vectorizer = tfidf(settings.units)
+        vectorizer = settings.terms.vectorizer(settings.units)
         names = bank["name"].map(settings.query.clean)
         notes = bank["explanation"].map(settings.query.clean) if settings.explanations else ""
         explained = vectorizer.fit_transform(names + " " + notes)
@@ -44,7 +47,9 @@ class LexicalRetriever:
     def load(cls, settings: LexicalSettings, folder: Path) -> Self:
         """Fitting again would take half a second for each thousand explained misconceptions."""
         arrays = load_file(folder / _INDEX)
-        vectorizer = tfidf(settings.units).set_params(vocabulary=read_json(folder / _TERMS))
+        vectorizer = settings.terms.vectorizer(settings.units).set_params(
+            vocabulary=read_json(folder / _TERMS)
+        )
         vectorizer.idf_ = arrays["idf"]
         parts = tuple(arrays[name] for name in _PARTS)
         return cls(settings, vectorizer, csr_matrix(parts, shape=tuple(arrays["shape"])))
@@ -56,5 +61,5 @@ class LexicalRetriever:
         save_file(arrays, folder / _INDEX)
 
     def similarities(self, rows: pd.DataFrame) -> Array:
-        texts = [query_text(self.view.fields(row)) for row in records(rows)]
+        texts = [self.view.text(self.view.fields(row)) for row in records(rows)]
         return (self.vectorizer.transform(texts) @ self.index).toarray()

@@ -17,8 +17,10 @@ _SCALE = 20  # Cosines become logits. The ensemble's weights then refit this sca
 
 
 class Search(Settings):
-    depth: int = Field(ge=64)  # The metrics reach down to recall@64.
-    mine: bool
+    depth: int = Field(100, ge=64)  # The metrics reach down to recall@64.
+    """Misconceptions kept for each wrong answer."""
+    mine: bool = True
+    """Also rank the training rows, which models that mine negatives need."""
 
 
 class Retriever(Protocol):

@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from whywrong.backends.tokens import fit
-from whywrong.data.queries import SHORTEN, query_text
 from whywrong.data.schema import Row
 from whywrong.retrieval.settings import Encoding
 
-_CONCLUSION_CHARACTERS = 500
 _SPECIAL_TOKENS = 4
 
 
@@ -21,9 +19,9 @@ class Texts:
     def queries(self, rows: Iterable[Row]) -> list[str]:
         return fit(
             self.tokenizer,
-            lambda fields: self.encoding.query_prefix + query_text(fields),
+            lambda fields: self.encoding.query_prefix + self.encoding.query.text(fields),
             map(self.encoding.query.fields, rows),
-            SHORTEN,
+            self.encoding.query.shorten,
             min(self.encoding.query_tokens, self._room),
         )
 
@@ -41,15 +39,16 @@ class Texts:
         """By position, the ends of the long rationales, if they are embedded apart."""
         view = self.encoding.query
         apart = rows if self.encoding.conclusion_weight and view.rationale != "none" else []
-        ends = (view.clean(row["rationale"])[-_CONCLUSION_CHARACTERS:] for row in apart)
+        size = self.encoding.conclusion_characters
+        ends = (view.clean(row["rationale"])[-size:] for row in apart)
         return self._present(self.encoding.query_prefix, ends)
 
     def short(self, prefix: str, pairs: Iterable[tuple[str, str]]) -> list[str]:
         """Each pair as one text of at most `label_tokens`. Its second part gives way first."""
-        clean = self.encoding.query.clean
+        clean, separator = self.encoding.query.clean, self.encoding.explanation_separator
         return fit(
             self.tokenizer,
-            lambda parts: prefix + f"{parts['first']}\n{parts['second']}".strip(),
+            lambda parts: prefix + separator.join(filter(None, parts.values())).strip(),
             ({"first": clean(first), "second": clean(second)} for first, second in pairs),
             ["second", "first"],
             min(self.encoding.label_tokens, self._room),

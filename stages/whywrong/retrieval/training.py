@@ -19,7 +19,7 @@ from whywrong.retrieval.pairs import Pair, PairSource
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.texts import Texts
 from whywrong.training.examples import TrainingData
-from whywrong.training.folds import fine_tune
+from whywrong.training.fine_tuning import fine_tune
 from whywrong.training.jobs import Job
 from whywrong.training.loop import Part, train
 
@@ -35,7 +35,7 @@ def train_dense(
         labels = texts.labels(source.labels)
         loss = PairLoss(Embedder(model, settings.pooling), settings, labels)
         heads = [loss.arcface] if loss.arcface else []
-        context = settings, labels
+        context = settings.decisive(), labels
         return train(model, source.epochs(), loss.parts, settings.training, job, context, heads)
 
     folds = settings.folds.held_out if settings.folds else [None]

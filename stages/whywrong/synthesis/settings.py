@@ -4,34 +4,46 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from whywrong.backends.settings import ModelName, Training
+from whywrong.backends.settings import SMALL_DECODER, SMALL_ENCODER, ModelName, Training
 from whywrong.llm.settings import Role
-from whywrong.settings import Name, Settings, Share
+from whywrong.settings import Count, Name, Settings, Share
 
 Limit = Annotated[int, Field(ge=0)] | None
 """At most this many, where None is no cap."""
 
 
 class Roles(Settings):
-    explainer: Role
-    reasoner: Role
-    writer: Role
-    solver: Role
-    judge: Role
+    explainer: Role = Role(temperature=0.3)
+    """Explains misconceptions."""
+    reasoner: Role = Role(max_tokens=96)
+    """Writes rationales. Its model may be a student: models/reasoners/NAME."""
+    writer: Role = Role(max_tokens=160)
+    """Writes questions and names their constructs."""
+    solver: Role = Role(temperature=0, top_p=1, max_tokens=64)
+    """Answers them, correctly and under the misconception."""
+    judge: Role = Role(temperature=0, top_p=1)
+    """Scores them."""
 
 
-class Gaps(Settings):
-    limit: Limit
+class Explanations(Settings):
+    limit: Limit = 6
+    """How many missing ones to write: 0 is off, and null is all."""
 
 
-class Rationales(Gaps):
-    others: list[ModelName]
+class Rationales(Settings):
+    limit: Limit = 4
+    """Likewise. It applies to the training rows and to the other rows separately."""
+    others: list[ModelName] = []
+    """Further models, which each add a rationale for queries that show `all`."""
 
 
 class Judging(Settings):
-    mode: Literal["labels", "reasoned"]
-    scale: int = Field(ge=1, le=10)
-    threshold: float = Field(ge=0)
+    mode: Literal["labels", "reasoned"] = "labels"
+    """labels: the scale times the probability of Yes. reasoned: a written score."""
+    scale: int = Field(5, ge=1, le=10)
+    """Scores run from 0 to this."""
+    threshold: float = Field(2, ge=0)
+    """A row is accepted above this score."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -41,29 +53,42 @@ class Judging(Settings):
 
 
 class JudgeCheck(Settings):
-    rows: int = Field(ge=0)
+    rows: int = Field(16, ge=0)
+    """Real rows on which the judge is measured."""
 
 
 class Curation(Settings):
-    near_copy: Share
-    merge_model: ModelName
-    merge_match: Share
-    merge_drop: Share
+    near_copy: Share = 0.8
+    """A question this alike in wording to a held-out one is dropped."""
+    merge_model: ModelName = SMALL_ENCODER
+    """Compares invented misconceptions."""
+    merge_match: Share = 0.995
+    """From this cosine up, an invented misconception is a known one."""
+    merge_drop: Share = 0.95
+    """From this one up to merge_match, it is dropped."""
 
 
 class Importing(Settings):
-    judge: bool
+    judge: bool = True
+    """Whether the rows of teacher/synthetic.csv also face the judge."""
 
 
 class Generation(Settings):
     after: Name
-    strategy: Literal["random", "shared", "harder", "unseen", "grouped"]
-    clusters: Name | None
-    targets: Limit
-    questions: int = Field(ge=1)
-    examples: int = Field(ge=1)
-    rationales: bool
-    seed: int
+    """The set before this one."""
+    strategy: Literal["random", "shared", "harder", "unseen", "grouped"] = "random"
+    """random, shared, harder, unseen or grouped."""
+    clusters: Name | None = None
+    """For grouped: an entry of `clusters`."""
+    targets: Limit = 6
+    """Misconceptions, or clusters, to write for: 0 is off, and null is all."""
+    questions: Count = 2
+    """For each target."""
+    examples: Count = 3
+    """In each prompt."""
+    rationales: bool = False
+    """Whether the reasoner also explains the accepted rows."""
+    seed: int = 1
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -73,13 +98,18 @@ class Generation(Settings):
 
 
 class Clustering(Settings):
-    size: int = Field(ge=2)
-    depth: int = Field(ge=2)
+    size: int = Field(8, ge=2)
+    """Misconceptions in a cluster, at most."""
+    depth: int = Field(10, ge=2)
+    """Those in one training row's top ranks, this many, count as confused."""
 
 
 class Distillation(Settings):
-    teacher: Literal["explainer", "writer", "solver", "judge"]
-    rows: Limit
-    neighbours: int = Field(ge=0)
-    model: ModelName
-    training: Training
+    teacher: Literal["explainer", "writer", "solver", "judge"] = "writer"
+    """The role whose model writes the rationales to learn from."""
+    rows: Limit = None
+    """Training rows to write them for. null is all."""
+    neighbours: int = Field(4, ge=0)
+    """Similar misconceptions that the teacher is shown, to tell the right one from."""
+    model: ModelName = SMALL_DECODER
+    training: Training = Training()

@@ -20,7 +20,7 @@ from whywrong.llm.settings import Role
 from whywrong.synthesis.prompting import PLAIN_JSON, problem
 from whywrong.synthesis.rationales import EXAMPLE, Rationale, rationale_chat
 from whywrong.synthesis.settings import Distillation
-from whywrong.training.folds import fine_tune
+from whywrong.training.fine_tuning import fine_tune
 from whywrong.training.jobs import Job
 from whywrong.training.loop import Part, train
 

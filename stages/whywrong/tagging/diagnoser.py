@@ -1,14 +1,13 @@
 """Rank misconceptions from Python, with the functions that the pipeline itself calls."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from whywrong.backends.settings import SMALL_ENCODER, Runtime
 from whywrong.backends.similarity import SemanticSimilarity
 from whywrong.data import schema
 from whywrong.data.rankings import Array, Rankings
@@ -18,15 +17,12 @@ from whywrong.data.reading.tables import Source
 from whywrong.data.subjects import COLUMNS, add_parents, read_subjects
 from whywrong.errors import InputError
 from whywrong.files import read_json
-from whywrong.fusion.cascade import rerank
-from whywrong.fusion.ensemble import combine
-from whywrong.project import presets
-from whywrong.project.params import Params
-from whywrong.reranking.windows import Reranker, load_reranker
-from whywrong.retrieval.lexical import LexicalRetriever
-from whywrong.retrieval.search import Retriever, search
-from whywrong.settings import read_params
-from whywrong.tagging.model_folder import FittedLexical, Recipe, read_recipe
+from whywrong.reranking.interface import Reranker
+from whywrong.reranking.loading import load_reranker
+from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
+from whywrong.retrieval.search import Retriever, Search, search
+from whywrong.retrieval.settings import Encoding
+from whywrong.tagging.model_folder import Recipe, read_recipe
 
 __all__ = ["Diagnoser", "Diagnosis", "InputError"]
 
@@ -46,6 +42,7 @@ class Diagnoser:
     """Ranks a bank of misconceptions for wrong answers. Make one with `load` or `untrained`.
 
     Bad input raises `InputError`. An answer's ranking does not depend on the others given with it.
+    Several threads may call one Diagnoser at once.
     """
 
     bank: pd.DataFrame
@@ -58,7 +55,7 @@ class Diagnoser:
         recipe: Recipe,
         bank: pd.DataFrame,
         retrievers: dict[str, Retriever],
-        reranker: Callable[[str], Reranker],
+        rerankers: dict[str, Reranker],
         subjects: pd.DataFrame,
         examples: pd.DataFrame,
         seen: set[str],
@@ -67,7 +64,7 @@ class Diagnoser:
         self.examples = examples
         self._recipe = recipe
         self._retrievers = retrievers
-        self._reranker = reranker
+        self._rerankers = rerankers
         self._subjects = subjects
         self._nearest = SemanticSimilarity(recipe.subject_model, recipe.runtime).nearest
         self._names = schema.names_by_id(bank)
@@ -87,24 +84,29 @@ class Diagnoser:
         examples["name"] = labels.map(schema.names_by_id(own))
         seen = labels if other is None else other["id"][other["name"].isin(examples["name"])]
 
-        # Importing torch takes seconds, so it waits until the files are known to be good.
-        def retriever(name: str) -> Retriever:
+        try:
+            rerankers = {
+                name: load_reranker(folder / "rerankers" / name, recipe.runtime, record=record)
+                for name, record in recipe.rerankers.items()
+            }
+        except InputError as error:
+            raise InputError(f"cannot open a reranker of {folder}: {error}") from None
+        retrievers: dict[str, Retriever] = {}
+        for name, encoding in recipe.dense.items():
+            # Importing torch takes seconds, so it waits until the files are known to be good.
             from whywrong.retrieval.dense import DenseRetriever
 
-            return DenseRetriever.load(folder / "retrievers" / name, recipe.runtime, other)
-
-        reranker = cache(lambda name: load_reranker(folder / "rerankers" / name, recipe.runtime))
-        ranked = own if other is None else other
-        retrievers = {name: retriever(name) for name in recipe.dense}
-        for name, entry in recipe.lexical.items():
-            saved = folder / "lexical" / name  # Format 1 has none.
+            saved = folder / "retrievers" / name
+            retrievers[name] = DenseRetriever.load(saved, encoding, recipe.runtime, other)
+        for name, settings in recipe.lexical.items():
             retrievers[name] = (
-                LexicalRetriever.load(entry.settings, saved)
-                if other is None and saved.is_dir()
-                else LexicalRetriever.fit(entry.settings, ranked)
+                LexicalRetriever.load(settings, folder / "lexical" / name)
+                if other is None
+                else LexicalRetriever.fit(settings, other)
             )
         subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
-        return cls(recipe, ranked, retrievers, reranker, subjects, examples, set(seen))
+        ranked = own if other is None else other
+        return cls(recipe, ranked, retrievers, rerankers, subjects, examples, set(seen))
 
     @classmethod
     def untrained(cls, bank: Table) -> Self:
@@ -113,40 +115,17 @@ class Diagnoser:
         from whywrong.backends.loading import load_model
         from whywrong.retrieval.dense import DenseRetriever
 
-        params = read_params("", Params, presets.BASE)
-        weight = 1 / (len(params.retrievers) + len(params.lexical))
         recipe = Recipe(
-            runtime=params.runtime,
-            depth=params.retrieval.depth,
-            subject_model="",
-            dense=dict.fromkeys(params.retrievers, weight),
-            lexical={
-                name: FittedLexical(weight=weight, settings=entry)
-                for name, entry in params.lexical.items()
-            },
-            steps=[],
-            calibration=None,
+            weights={"dense": 0.5, "tfidf": 0.5}, runtime=Runtime(), depth=Search().depth
         )
+        dense = DenseRetriever.of(load_model(SMALL_ENCODER, recipe.runtime), Encoding())
+        dense.index_bank(misconceptions)
         retrievers: dict[str, Retriever] = {
-            name: LexicalRetriever.fit(entry, misconceptions)
-            for name, entry in params.lexical.items()
+            "dense": dense,
+            "tfidf": LexicalRetriever.fit(LexicalSettings(), misconceptions),
         }
-        for name, settings in params.retrievers.items():
-            retrievers[name] = retriever = DenseRetriever.of(
-                load_model(settings.model, params.runtime), settings
-            )
-            retriever.index_bank(misconceptions)
-        no_rerankers: dict[str, Reranker] = {}
         examples = schema.text_table([], ["question", "correct", "wrong", "name"])
-        return cls(
-            recipe,
-            misconceptions,
-            retrievers,
-            no_rerankers.__getitem__,
-            read_subjects(None),
-            examples,
-            set(),
-        )
+        return cls(recipe, misconceptions, retrievers, {}, read_subjects(None), examples, set())
 
     def diagnose(
         self,
@@ -219,14 +198,11 @@ class Diagnoser:
     def rank(self, rows: pd.DataFrame) -> Rankings:
         """The full rankings for rows from `read_answers`."""
         rows = add_parents(rows, self._subjects, self._nearest)
-        parts = {
+        retrieved = {
             name: search(retriever, rows, self.bank, self._recipe.depth)
             for name, retriever in self._retrievers.items()
         }
-        recipe, seen = self._recipe, self._seen
-        rankings = combine(parts, recipe.weights)
-        rankings = rerank(recipe.steps, self._reranker, rows, self.bank, seen, rankings)
-        return recipe.calibration.apply(rankings, rows, seen) if recipe.calibration else rankings
+        return self._recipe.rank_with(self._rerankers, rows, retrieved, self.bank, self._seen)
 
 
 def read_answers(questions: Table, rationales: str | Path | None = None) -> pd.DataFrame:

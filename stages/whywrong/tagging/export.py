@@ -1,7 +1,7 @@
 """Write a model folder, with its card."""
 
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -9,34 +9,35 @@ import pandas as pd
 from whywrong.backends.weights import RECORD, pinned
 from whywrong.data.schema import records
 from whywrong.files import atomic, read_json, write_json, write_text
+from whywrong.reranking.loading import RECORD as RERANKER_RECORD
+from whywrong.reranking.prompted import TRAINING_PROMPTS
 from whywrong.retrieval.lexical import LexicalRetriever
-from whywrong.tagging.model_folder import FORMAT, MANIFEST, Manifest, Recipe, checksum
+from whywrong.retrieval.settings import RECORD as RETRIEVER_RECORD
+from whywrong.tagging.model_folder import FORMAT, MANIFEST, Recipe, checksum
 
 _SUBJECT_MODEL = "subject_model"
+_UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS)
+"""The recipe holds the records, and tagging never quantizes."""
 
 
 def write_model(
     folder: Path,
     recipe: Recipe,
-    parts: Path,
-    quantized: Collection[str],
+    parts: Mapping[str, Mapping[str, Path]],
     bank: pd.DataFrame,
     subjects: pd.DataFrame,
     examples: pd.DataFrame,
     summary: Mapping[str, object],
 ) -> None:
-    """`parts` holds the trained models, under retrievers/, rerankers/ and quantized/."""
-    rerankers = sorted({model for step in recipe.steps for model in step.models})
-    used = {f"retrievers/{name}": f"retrievers/{name}" for name in recipe.dense} | {
-        f"rerankers/{name}": f"{'quantized' if name in quantized else 'rerankers'}/{name}"
-        for name in rerankers
-    }
+    """`parts` gives the folders of the trained retrievers and rerankers, by name."""
     with atomic(folder) as draft:
-        for part, source in used.items():
-            shutil.copytree(parts / source, draft / part, copy_function=shutil.copyfile)
-        for name, entry in recipe.lexical.items():
-            LexicalRetriever.fit(entry.settings, bank).save(draft / "lexical" / name)
-        if not _shows_parents(recipe, draft):
+        for section, folders in parts.items():
+            for name, source in folders.items():
+                target = draft / section / name
+                shutil.copytree(source, target, ignore=_UNNEEDED, copy_function=shutil.copyfile)
+        for name, settings in recipe.lexical.items():
+            LexicalRetriever.fit(settings, bank).save(draft / "lexical" / name)
+        if not _shows_parents(recipe):
             subjects = subjects[:0]  # Tagging then never loads a model to match subjects.
         subject_model = "" if subjects.empty else _keep_subject_model(recipe.subject_model, draft)
         recipe = recipe.model_copy(update={"subject_model": subject_model})
@@ -47,23 +48,20 @@ def write_model(
         )
         paths = sorted(path for path in draft.rglob("*") if path.is_file())
         files = {path.relative_to(draft).as_posix(): checksum(path) for path in paths}
-        write_json(
-            draft / MANIFEST, Manifest(format=FORMAT, recipe=recipe, files=files).model_dump()
-        )
+        manifest = {"format": FORMAT, "recipe": recipe.model_dump(), "files": files}
+        write_json(draft / MANIFEST, manifest)
         # After the checksums, so that the card may be edited.
         origins = {path.parent.name: read_json(path) for path in paths if path.name == RECORD}
         write_text(draft / "README.md", _card(recipe, origins, len(bank), len(examples), summary))
 
 
-def _shows_parents(recipe: Recipe, folder: Path) -> bool:
-    patterns = (
-        "retrievers/*/retriever.json",
-        "rerankers/*/reranker.json",
-        "rerankers/*/neighbours.json",
-    )
-    saved = [path for pattern in patterns for path in folder.glob(pattern)]
-    views = [read_json(path)["query"]["subjects"] for path in saved]
-    return "parents" in views + [entry.settings.query.subjects for entry in recipe.lexical.values()]
+def _shows_parents(recipe: Recipe) -> bool:
+    """A reranker that does not say what it is shown may be shown them."""
+    views = [entry.query.subjects for entry in (recipe.dense | recipe.lexical).values()]
+    views += [
+        each.get("query", {}).get("subjects", "parents") for each in recipe.rerankers.values()
+    ]
+    return "parents" in views
 
 
 def _keep_subject_model(name: str, folder: Path) -> str:

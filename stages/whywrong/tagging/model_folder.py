@@ -2,43 +2,33 @@
 
 from hashlib import file_digest
 from pathlib import Path
-from typing import Any
 
 from whywrong.backends.settings import Runtime
 from whywrong.errors import InputError
 from whywrong.files import read_json
-from whywrong.fusion.calibration import Calibration
-from whywrong.reranking.steps import FittedStep
+from whywrong.fusion.cascade import Cascade
+from whywrong.reranking.interface import Record
 from whywrong.retrieval.lexical import LexicalSettings
-from whywrong.settings import Name, Settings
+from whywrong.retrieval.settings import Encoding
+from whywrong.settings import Name
+from whywrong.tagging.migration import from_format_2
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "model.json"
 
 
-class FittedLexical(Settings):
-    weight: float
-    settings: LexicalSettings
+class Recipe(Cascade):
+    """The cascade, and each part's prompts and text settings as it was trained with them.
 
+    Every value is written out, so no default in the code decides what a saved model is shown.
+    """
 
-class Recipe(Settings):
     runtime: Runtime
     depth: int
-    subject_model: str
-    dense: dict[Name, float]
-    lexical: dict[Name, FittedLexical]
-    steps: list[FittedStep]
-    calibration: Calibration | None
-
-    @property
-    def weights(self) -> dict[str, float]:
-        return self.dense | {name: entry.weight for name, entry in self.lexical.items()}
-
-
-class Manifest(Settings):
-    format: int
-    recipe: Recipe
-    files: dict[str, str]
+    subject_model: str = ""
+    dense: dict[Name, Encoding] = {}
+    lexical: dict[Name, LexicalSettings] = {}
+    rerankers: dict[Name, Record] = {}
 
 
 def checksum(path: Path) -> str:
@@ -53,24 +43,27 @@ def read_recipe(folder: Path) -> Recipe:
     try:
         content = read_json(folder / MANIFEST)
         version = int(content["format"])
-        content = _from_format_1(content) if version == 1 else content
-        manifest = Manifest.model_validate(content) if version <= FORMAT else None
-    except (ValueError, KeyError, TypeError):
+        if version > FORMAT:
+            raise InputError(
+                f"{folder} has the newer format {version}; upgrade whywrong to open it"
+            )
+        if version < 2:
+            raise InputError(f"{folder} has format {version}, which is too old; train it again")
+        _check_files(folder, content["files"])
+        recipe = from_format_2(content["recipe"], folder) if version == 2 else content["recipe"]
+        return Recipe.model_validate(recipe)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise _damaged(folder, f"{MANIFEST} cannot be read") from None
-    if manifest is None:
-        raise InputError(f"{folder} has the newer format {version}; upgrade whywrong to open it")
-    for name, expected in manifest.files.items():
+
+
+def _check_files(folder: Path, checksums: dict[str, str]) -> None:
+    for name, expected in checksums.items():
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if checksum(folder / name) != expected:
             raise _damaged(folder, f"{name} has changed since it was written")
-    return manifest.recipe
-
-
-def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """It had no calibration, and its steps scored their whole windows."""
-    steps = [step | {"pick": None, "orders": 2} for step in content["recipe"]["steps"]]
-    return content | {"recipe": content["recipe"] | {"steps": steps, "calibration": None}}
 
 
 def _damaged(folder: Path, cause: str) -> InputError:

@@ -18,12 +18,9 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 def fingerprint(*inputs: object) -> str:
-    """Of the params and examples given, and of the library's code."""
     digest = sha256()
     for item in inputs:
         digest.update(repr(item).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
     if len(set(gather(digest.hexdigest()))) > 1:
         raise InputError("the machines differ in their params, data or code")
     return digest.hexdigest()[:32]

@@ -16,18 +16,24 @@ from whywrong.data.schema import Row, canonical_ids
 from whywrong.data.synthetic import JUDGED_LOW, Pool
 from whywrong.settings import Name, Settings
 
+RANDOM = "random"
+"""The source of negatives that is no ranking."""
+
 
 class Mix(Settings):
     through: Name
-    sets: list[Name]
-    ratio: float = Field(ge=0)
+    """The last set of synthetic questions that this model waits for."""
+    sets: list[Name] | None = None
+    """Those that it trains on. null is all up to that one."""
+    ratio: float = Field(1, ge=0)
+    """At most this many synthetic rows per real row in each epoch."""
 
 
 class Folds(Settings):
     """Folds of the training questions. One model trains without each that is held out."""
 
-    count: int = Field(ge=2)
-    held_out: list[int] = Field(min_length=1)
+    count: int = Field(5, ge=2)
+    held_out: list[int] = Field([0], min_length=1)
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -47,8 +53,10 @@ class TrainingData:
     """The bank, then those invented for these rows."""
 
     @classmethod
-    def gather(cls, real: pd.DataFrame, bank: pd.DataFrame, pool: Pool, sets: list[str]) -> Self:
-        rows = pool.rows[pool.rows["source"].isin(sets)]
+    def gather(
+        cls, real: pd.DataFrame, bank: pd.DataFrame, pool: Pool, sets: list[str] | None
+    ) -> Self:
+        rows = pool.rows if sets is None else pool.rows[pool.rows["source"].isin(sets)]
         accepted, uncurated = (
             rows.loc[rows["reason"].isin(reasons), schema.DISTRACTOR_COLUMNS]
             for reasons in ([""], ["", JUDGED_LOW])
@@ -73,10 +81,6 @@ class TrainingData:
         rows = schema.records(self.real) + rng.sample(schema.records(self.accepted), count)
         rng.shuffle(rows)
         return rows
-
-
-RANDOM = "random"
-"""The source of negatives that is no ranking."""
 
 
 class Negatives:

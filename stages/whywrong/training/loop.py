@@ -59,7 +59,9 @@ def train(
         _checkpoint_layers(model.network)
     shared = _share(objective, model, job)
     optimizer = _optimizer(objective, settings)
-    name = fingerprint(identity(model.name), job.runtime, settings, context, *batches)
+    name = fingerprint(
+        job.code, identity(model.name), job.runtime.dtype, settings, context, *batches
+    )
     checkpoint = Checkpoint(job.checkpoints / f"{name}.safetensors", optimizer)
     job.written.append(checkpoint.path)
     losses = checkpoint.restore()
@@ -92,6 +94,7 @@ def write_curve(folder: Path, losses: list[float]) -> None:
     with Live(folder, dvcyaml=None, save_dvc_exp=False) as live:
         for live.step, loss in enumerate(losses):
             live.log_metric("loss", loss)
+    (folder / "metrics.json").unlink(missing_ok=True)  # `dvc plots` warns that it is no curve.
 
 
 def _backward(objective: Any, parts: list[Part]) -> float:

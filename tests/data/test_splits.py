@@ -1,0 +1,90 @@
+"""Splits and parent subjects."""
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from projects import FLOAT32
+from whywrong.backends.settings import SMALL_ENCODER
+from whywrong.backends.similarity import SemanticSimilarity
+from whywrong.data import schema
+from whywrong.data.splits import SplitSettings, assign_splits
+from whywrong.data.subjects import add_parents, read_subjects
+from whywrong.errors import InputError
+
+TREE = """SubjectId,Name,ParentId
+1,Maths,
+2,Number,1.0
+3,Geometry,1
+4,Basics,2
+5,Basics,3
+6,Angles in Triangles,3
+7,Adding Fractions,2
+"""
+
+
+def split(rows, **changes):
+    return assign_splits(rows, SplitSettings(**changes))
+
+
+@given(st.sampled_from(["construct", "question", "subject"]), st.integers(0, 4), st.integers(0, 99))
+def test_no_group_straddles_two_splits(real, by, fold, seed):
+    rows = split(real, by=by, folds=5, fold=fold, seed=seed, tune_share=0.15)
+    assert rows.groupby(f"{by}_id")["split"].nunique().max() == 1
+    assert set(rows["split"]) == {"train", "tune", "validation"}
+
+
+def test_every_row_is_in_validation_for_exactly_one_fold(real):
+    folds = [split(real, folds=5, fold=fold) for fold in range(5)]
+    held = [key for rows in folds for key in rows.loc[rows["split"] == "validation", "id"]]
+    assert sorted(held) == sorted(real["id"])
+
+
+def test_full_fit_joins_validation_to_training_and_keeps_tune(real):
+    expected = split(real)["split"].replace("validation", "train")
+    assert list(split(real, full_fit=True)["split"]) == list(expected)
+
+
+def test_the_samples_validation_has_seen_and_unseen_labels(real):
+    labels = split(real).groupby("split")["label"].agg(set)
+    assert len(labels["validation"] & labels["train"]) >= 5
+    assert len(labels["validation"] - labels["train"]) >= 5
+
+
+def test_a_held_out_answer_entered_twice_is_not_trained_on(real):
+    rows = split(real)
+    held, host = (rows[rows["split"] == name].iloc[0] for name in ("validation", "train"))
+    repeated = real.copy()
+    texts = ["question", "correct", "wrong"]
+    repeated.loc[repeated["id"] == host["id"], texts] = list(held[texts])
+    assert set(rows["id"]) - set(split(repeated)["id"]) == {host["id"]}
+
+
+def test_questions_without_constructs_are_split_one_by_one(real):
+    bare = real.assign(construct_id="", construct="")
+    assert list(split(bare)["split"]) == list(split(real, by="question")["split"])
+
+
+def test_too_few_groups_is_an_error(real):
+    with pytest.raises(InputError, match="split is empty"):
+        split(real[:3])
+
+
+def test_parents_are_found_by_id_then_name_then_meaning(tmp_path):
+    (tmp_path / "tree.csv").write_text(TREE)
+    subjects = [("5", "Basics"), ("99", "adding fractions"), ("", "Triangle angle sums"), ("", "")]
+    rows = schema.distractors({"subject_id": key, "subject": name} for key, name in subjects)
+    nearest = SemanticSimilarity(SMALL_ENCODER, FLOAT32).nearest
+    found = add_parents(rows, read_subjects(tmp_path / "tree.csv"), nearest)
+    assert list(found["parents"]) == ["Geometry", "Number", "Geometry", ""]
+
+
+def test_without_a_tree_rows_stay_as_they_are(real):
+    pd.testing.assert_frame_equal(add_parents(real, read_subjects(None), None), real)
+
+
+def test_a_loop_in_the_tree_is_an_error(tmp_path):
+    (tmp_path / "tree.csv").write_text(TREE.replace("1,Maths,", "1,Maths,4"))
+    with pytest.raises(InputError, match=r"row 2: .* form a loop"):
+        read_subjects(tmp_path / "tree.csv")

@@ -1,0 +1,201 @@
+"""Metrics, windows and fusion, against cases worked by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import log_softmax
+
+from whywrong.data import schema
+from whywrong.data.metrics import measure
+from whywrong.data.rankings import Rankings
+from whywrong.errors import InputError
+from whywrong.fusion.ensemble import combine, fit_weights
+from whywrong.fusion.weights import fit_weight, fuse
+from whywrong.reranking.steps import Pick, Scoring
+from whywrong.reranking.windows import score_window, window
+from whywrong.retrieval.search import search
+
+BANK = schema.misconceptions({"id": str(n), "name": str(n)} for n in range(1, 31))
+
+
+def ranked(*rows, probabilities=None):
+    ids = np.array([[str(key) for key in row] for row in rows], dtype=object)
+    falling = log_softmax(-0.1 * np.arange(ids.shape[1]))
+    log_probs = np.log(probabilities) if probabilities else np.tile(falling, (len(ids), 1))
+    return Rankings(np.array([f"q{n}" for n in range(len(ids))], dtype=object), ids, log_probs)
+
+
+def labelled(*labels):
+    return schema.distractors({"id": f"q{n}", "label": str(key)} for n, key in enumerate(labels))
+
+
+def order(rankings, row=0):
+    return [int(key) for key in rankings.misconceptions[row]]
+
+
+class Prefers:
+    """A reranker that adds up a liking for each name and for each place in the list."""
+
+    def __init__(self, by_name, by_place=lambda place: 0):
+        self.by_name, self.by_place = by_name, by_place
+
+    def log_probs(self, rows, lists):
+        scores = [[self.by_name(int(n)) + self.by_place(i) for i, n in enumerate(x)] for x in lists]
+        return log_softmax(np.array(scores, dtype=float), axis=1)
+
+    def close(self):
+        pass
+
+
+def rerank(incoming, first, last, *models, tta="none", pick=None, seen=()):
+    named = dict(zip("abc", models, strict=False))
+    step = Scoring(first=first, last=last, pick=pick, models=list(named), tta=tta, orders=3)
+    scores = score_window(step, named.get, labelled(1), BANK, seen, incoming)
+    return fuse(incoming, scores, first, "replace")
+
+
+def test_map_and_recall_match_a_hand_calculation():
+    scores = measure(ranked(*[range(1, 31)] * 5), labelled(1, 4, 25, 26, 99), seen={"1", "26"})
+    assert scores["map25"] == pytest.approx((1 + 1 / 4 + 1 / 25 + 0 + 0) / 5)
+    assert scores["map25_seen"] == 0.5
+    assert scores["map25_unseen"] == pytest.approx(0.29 / 3, abs=1e-4)
+    assert [scores[f"recall{k}"] for k in (1, 5, 25, 32, 64)] == [0.2, 0.4, 0.6, 0.8, 0.8]
+
+
+def test_a_group_with_no_rows_has_no_score():
+    assert measure(ranked([1, 2]), labelled(1), seen={"1"})["map25_unseen"] is None
+
+
+def test_a_labelled_row_without_a_ranking_is_an_error():
+    with pytest.raises(InputError, match="no ranking for q1"):
+        measure(ranked([1, 2]), labelled(1, 2), seen=set())
+
+
+def test_sliding_windows_carry_rank_17_to_the_top():
+    lower = rerank(ranked(range(1, 21)), 8, 17, Prefers(lambda n: n))
+    assert order(lower) == [1, 2, 3, 4, 5, 6, 7, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 18, 19, 20]
+    top = rerank(lower, 1, 10, Prefers(lambda n: n))
+    assert order(top) == [17, 16, 15, 7, 6, 5, 4, 3, 2, 1, 14, 13, 12, 11, 10, 9, 8, 18, 19, 20]
+
+
+def test_reversed_order_cancels_a_liking_for_early_places():
+    biased = Prefers(lambda n: n, lambda place: -5 * place)
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, biased)) == [1, 2, 3]
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, biased, tta="reverse")) == [3, 2, 1]
+
+
+def test_rotation_shows_each_candidate_in_each_place_and_shuffling_is_repeatable():
+    biased = Prefers(lambda n: n, {0: 9, 1: 0, 2: 4}.get)
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, biased, tta="rotate")) == [3, 2, 1]
+    first_placed = Prefers(lambda n: 0, lambda place: -place)
+    once, again = (rerank(ranked(range(1, 9)), 1, 8, first_placed, tta="shuffle") for _ in "12")
+    assert order(once) == order(again) != list(range(1, 9))
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, Prefers(lambda n: n), tta="shuffle")) == [3, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("margin", "unseen", "expected"),
+    [
+        (0, 0, [2, 1, 3, 4, 5, 6, 7, 8]),
+        (0.35, 0, [4, 3, 2, 1, 5, 6, 7, 8]),  # Log-probabilities fall by 0.1 a rank.
+        (0, 3, [7, 5, 2, 1, 3, 4, 6, 8]),  # The best three unseen are 2, 5 and 7.
+    ],
+)
+def test_picked_candidates_are_reordered_and_the_rest_keep_their_order_below(
+    margin, unseen, expected
+):
+    pick = Pick(top=2, margin=margin, unseen=unseen)
+    found = rerank(ranked(range(1, 9)), 1, 8, Prefers(lambda n: n), pick=pick, seen=set("1346"))
+    assert order(found) == expected
+    assert (np.diff(found.log_probs) <= 0).all()
+
+
+def test_a_cascade_keeps_those_cut_in_the_order_of_the_step_that_cut_them():
+    wide = rerank(ranked(range(1, 11)), 1, 8, Prefers(lambda n: n))
+    narrow = rerank(wide, 1, 4, Prefers(lambda n: -n))
+    assert order(rerank(narrow, 1, 2, Prefers(lambda n: n))) == [6, 5, 7, 8, 4, 3, 2, 1, 9, 10]
+
+
+def test_several_models_are_averaged():
+    first, second = Prefers({1: 3, 2: 2, 3: 0}.get), Prefers({1: 0, 2: 2, 3: 2.5}.get)
+    assert order(rerank(ranked([1, 2, 3]), 1, 3, first, second)) == [2, 1, 3]
+
+
+def test_a_window_beyond_a_small_bank_changes_nothing():
+    assert order(rerank(ranked([1, 2, 3]), 8, 17, Prefers(lambda n: n))) == [1, 2, 3]
+
+
+def test_fused_probabilities_match_a_hand_calculation():
+    incoming = ranked([1, 2, 3], probabilities=[[0.6, 0.3, 0.1]])
+    fused = fuse(incoming, ranked([1, 2], probabilities=[[0.2, 0.8]]), 1, 1.0)
+    # 0.6 × 0.2 : 0.3 × 0.8 is 1 : 2, sharing the window's 0.9.
+    assert order(fused) == [2, 1, 3]
+    assert np.exp(fused.log_probs[0]) == pytest.approx([0.6, 0.3, 0.1])
+
+
+@given(
+    st.integers(0, 999),
+    st.integers(1, 15),
+    st.integers(2, 10),
+    st.sampled_from([0.3, 9, "replace"]),
+)
+def test_a_step_only_permutes_its_window_and_keeps_probabilities_falling(seed, first, size, weight):
+    incoming = ranked(range(20), range(20))
+    part = window(incoming, first, first + size - 1)
+    noise = 5 * np.random.default_rng(seed).normal(size=part.log_probs.shape)
+    fused = fuse(incoming, Rankings(part.distractors, part.misconceptions, noise), first, weight)
+    outside = [n for n in range(20) if not first <= n + 1 < first + size]
+    assert [order(fused)[n] for n in outside] == outside
+    assert sorted(order(fused)) == list(range(20))
+    assert (np.diff(fused.log_probs) <= 1e-12).all()
+    assert np.exp(fused.log_probs).sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("signal", "used"), [(3, True), (0, False), (-3, False)])
+def test_only_a_step_that_helps_on_tune_gets_weight(signal, used):
+    rng = np.random.default_rng(0)
+    labels = rng.geometric(0.3, 300).clip(max=10) - 1
+    incoming = ranked(*[range(10)] * 300)
+    scores = log_softmax(rng.normal(size=(300, 10)) + signal * np.eye(10)[labels], axis=1)
+    part = Rankings(incoming.distractors, incoming.misconceptions, scores)
+    assert (fit_weight(incoming, part, 1, labelled(*labels)) > 0) == used
+
+
+def test_the_ensemble_matches_a_hand_calculation():
+    parts = {
+        "a": ranked([1, 2], probabilities=[[0.5, 0.4]]),
+        "b": ranked([3, 2], probabilities=[[0.6, 0.1]]),
+    }
+    # 1: 0.5 × 0.1 (b's floor), 2: 0.4 × 0.1, 3: 0.4 (a's floor) × 0.6.
+    combined = combine(parts, {"a": 1, "b": 1})
+    assert order(combined) == [3, 1]
+    assert np.exp(combined.log_probs[0]) == pytest.approx([24 / 33, 5 / 33])
+    assert order(combine({"a": parts["a"]}, {"a": 1, "b": 0})) == [1, 2]
+
+
+def test_a_misleading_retriever_gets_no_weight():
+    parts = {"good": ranked(*[range(10)] * 50), "bad": ranked(*[range(9, -1, -1)] * 50)}
+    weights = fit_weights(parts, labelled(*[0, 1] * 25))
+    assert weights["good"] > 1
+    assert weights["bad"] == 0
+
+
+@given(st.integers(0, 999), st.integers(1, 40))
+def test_search_equals_a_full_stable_sort(seed, depth):
+    cosines = np.random.default_rng(seed).integers(0, 4, (3, 30)) / 4  # Full of ties.
+
+    class Fixed:
+        def similarities(self, rows):
+            return cosines
+
+    found = search(Fixed(), labelled(1, 1, 1), BANK, depth)
+    expected = np.argsort(-cosines, axis=1, kind="stable")[:, :depth] + 1
+    assert [order(found, row) for row in range(3)] == expected.tolist()
+
+
+def test_rankings_survive_a_file(tmp_path):
+    before = ranked(["007", "b"], ["b", "1.50"])
+    before.write(tmp_path / "r.parquet")
+    pd.testing.assert_frame_equal(Rankings.read(tmp_path / "r.parquet").table(), before.table())
