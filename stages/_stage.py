@@ -11,6 +11,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import Any, TypeVar
 
 from whywrong import errors
 from whywrong.files import digest, read_json
-from whywrong.settings import validated
+from whywrong.settings import read_yaml, validated
 
 T = TypeVar("T")
 
@@ -54,16 +55,17 @@ def _inputs() -> tuple[dict[str, Any], dict[str, str]]:
     names = f"{script}@{sys.argv[-1]}", script
     recorded = [CODE / name for name in names if (CODE / name).is_file()]
     if "DVC_STAGE" not in os.environ or not (CHECKED.is_file() and recorded):
-        first = import_module("check_params")  # Not a statement: no stage depends on its imports.
-        current = first.read_params(Path("params.yaml"))
-        files = first.code_by_stage(current)
+        # Not import statements, which would make every stage depend on all that these import.
+        current = import_module("whywrong.project.params").read_params(Path("params.yaml"))
+        files = import_module("check_params").code_by_stage(current)
         return current.model_dump(), next((files[name] for name in names if name in files), {})
     checked, files = read_json(CHECKED), read_json(recorded[0])
     for path, expected in files.items():
         if not Path(path).is_file() or digest(path) != expected:
             raise errors.InputError(f"{path} changed after check_params ran; run `dvc repro` again")
-    if checked["source"] != digest("params.yaml"):
-        logging.getLogger("whywrong").warning(
-            "params.yaml changed after check_params ran; the next `dvc repro` applies the change"
-        )
+    with suppress(errors.InputError):  # It may be in the middle of an edit.
+        if read_yaml(Path("params.yaml")) != checked["written"]:
+            logging.getLogger("whywrong").warning(
+                "params.yaml changed after check_params ran; the next `dvc repro` applies that"
+            )
     return checked["params"], files

@@ -10,11 +10,12 @@ from _stage import CHECKED, CODE
 from pathlib import Path
 
 from whywrong.errors import run
-from whywrong.files import atomic, digest, write_json
+from whywrong.files import atomic, write_json
 from whywrong.project.dependencies import Code, settings_by_key
-from whywrong.project.params import Params, read_params
+from whywrong.project.params import Params
 from whywrong.project.preflight import check_extras, check_machine, check_quantization, this_machine
 from whywrong.reranking import kinds
+from whywrong.settings import read_yaml, validated
 
 _LOADER = "stages/whywrong/reranking/loading.py"
 
@@ -37,8 +38,8 @@ def code_by_stage(params: Params) -> dict[str, dict[str, str]]:
 
 
 def main() -> None:
-    source = digest("params.yaml")
-    params = read_params(Path("params.yaml"))
+    written = read_yaml(Path("params.yaml"))
+    params = validated(written, Params, "params.yaml")
     check_extras(params)
     check_quantization(params)
     if params.preflight.memory:
@@ -51,7 +52,7 @@ def main() -> None:
         with atomic(folder) as draft:
             for name, content in files.items():
                 write_json(draft / name, content)
-    write_json(CHECKED, {"source": source, "params": params.model_dump()})
+    write_json(CHECKED, {"written": written, "params": params.model_dump()})
 
 
 if __name__ == "__main__":

@@ -39,16 +39,28 @@ def exports(models, data, tmp_path_factory):
 
 def test_a_quantized_reranker_keeps_its_adapter_and_tuning_beats_rounding(exports, models, real):
     rows, names = schema.records(real[::8]), ["Adds", "Halves", "Rounds", "Doubles"]
-    source = load_reranker(exports / "source", FLOAT32)
-    expected = source.log_probs(rows, [names] * len(rows))
+    prompter = load_reranker(exports / "source", FLOAT32).prompter
 
-    def error(folder):
-        reranker = PromptedReranker(load_scorer(str(folder), FLOAT32, None), source.prompter)
-        return abs(reranker.log_probs(rows, [names] * len(rows)) - expected).mean()
+    def scores(folder):
+        reranker = PromptedReranker(load_scorer(str(folder), FLOAT32, None), prompter)
+        return reranker.log_probs(rows, [names] * len(rows))
 
-    tuned, awq, rounded = (error(exports / name) for name in ("tuned", "awq", "rounded"))
-    without_adapter = error(models.wide)
-    assert 0 < max(tuned, awq) < rounded < 0.25 * without_adapter
+    adapted, base, errors = scores(exports / "source"), scores(models.wide), {}
+    for name in ("tuned", "awq", "rounded"):
+        found = scores(exports / name)
+        errors[name] = abs(found - adapted).mean()
+        assert errors[name] < 0.8 * abs(found - base).mean()
+    assert 0 < max(errors["tuned"], errors["awq"]) < errors["rounded"]
+
+
+def test_plain_rounding_moves_a_merged_weight_by_a_quarter_of_a_step_on_average(exports):
+    """An export that lost the adapter, or mixed up its levels, would be further."""
+    merged = load_merged(str(exports / "source")).network.state_dict()
+    rounded = load_model(str(exports / "rounded"), FLOAT32, causal=True).network.state_dict()
+    for layer in ("q", "k", "v", "o"):
+        name = f"model.layers.0.self_attn.{layer}_proj.weight"
+        step = merged[name].abs().amax(dim=1, keepdim=True) / 8  # Each row is one group of 128.
+        assert ((rounded[name] - merged[name]).abs() / step).mean() == pytest.approx(0.25, abs=0.02)
 
 
 def test_unpacked_weights_are_those_of_auto_rounds_own_loaders(exports):

@@ -10,7 +10,7 @@ from dvc.repo import Repo
 from ruamel.yaml import YAML
 
 from projects import ROOT, Project, contents, stages_run
-from whywrong.files import digest, write_json
+from whywrong.files import write_json
 
 SCORING = {
     "compare_quantized@listwise4", "score_window@examples", "score_window@lower",
@@ -42,7 +42,7 @@ def with_declared_inputs_only(stage, source, box):
         elif dep == "data/raw":
             params["data"] = {"folder": dep}
     (box / "params.yaml").touch()
-    write_json(box / "data/params.json", {"source": digest(box / "params.yaml"), "params": params})
+    write_json(box / "data/params.json", {"written": None, "params": params})
     return Project(box)
 
 
@@ -130,6 +130,8 @@ def test_an_edit_in_the_middle_of_a_run_is_not_recorded_under_the_old_name(light
     project.dvc("repro", "split_questions")
     before = contents(project.folder / "data/split")
     alone = ("repro", "--force", "--single-item", "split_questions")
+    project.append("params.yaml", "# A comment changes no value.\n")
+    assert "warning" not in project.dvc(*alone)
     project.edit({"split": {"fold": 1}})
     assert "params.yaml changed after check_params ran" in project.dvc(*alone)
     assert contents(project.folder / "data/split") == before

@@ -1,8 +1,9 @@
 """The default engine: transformers in this process.
 
-It decodes by itself, rather than through `generate`, to do four things that `generate` does not:
-compute a batch's common prefix once, drop a row from the batch when it ends, hand over each reply
-at that moment, and sample each row from its own seed.
+It decodes by itself. A logits processor could give `generate` each row's seed and grammar, but
+`generate` computes a batch's common prefix once for each row, and carries a finished row to the end
+of the batch. On the reasoner's prompts it takes about half as long again (benchmarks/decoding.py).
+This loop also hands over each reply as it ends, so that it is stored at once.
 """
 
 import gc
