@@ -22,6 +22,7 @@ stages:
     cmd: python stages/read_tables.py
     deps:
     - ${data.folder}
+    - data/params/data
     - data/code/read_tables
     outs:
     - data/tables/distractors.parquet

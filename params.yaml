@@ -4,6 +4,7 @@
 
 data:
   folder: data/sample  # Holds train.csv and misconception_mapping.csv.
+  columns: {}  # Your headings for our columns, where they are not understood: {QuestionText: Wording}.
 
 runtime:
   dtype: auto  # float32, bfloat16, or auto: bfloat16 where the hardware has it.

@@ -24,7 +24,7 @@ def main() -> None:
     )
     checks.drop_duplicates(funnel, records(real), ["question", "correct", "wrong"])
     checks.drop_near_copies(funnel, held_out, params("curation.near_copy", float))
-    checks.drop_equal_answers(funnel)
+    checks.drop_equal_answers(funnel, names_by_id(bank))
     if params("imported", Importing).judge:
         role, judging = params("roles.judge", Role), params("judging", Judging)
         with open_client() as client:

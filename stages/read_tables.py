@@ -11,7 +11,7 @@ from whywrong.training.examples import RANDOM
 
 
 def main() -> None:
-    dataset = read_folder(Path(params("data.folder", str)))
+    dataset = read_folder(Path(params("data.folder", str)), params("data.columns", dict))
     for name, table in vars(dataset).items():
         write_parquet(f"data/tables/{name}.parquet", table)
     # Every retriever depends on a file of candidates, so one that mines none needs an empty one.

@@ -22,6 +22,12 @@ os.environ["DVC_NO_ANALYTICS"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"  # Tests run side by side.
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """`tag` notes what it wrote in the user's cache folder."""
+    os.environ["WHYWRONG_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def warm():
     """While this lasts, `Project.dvc` runs its stages in forks of one Python."""

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from whywrong.errors import InputError, run
 
 if TYPE_CHECKING:
+    from whywrong.data.reading.columns import ColumnChoices
     from whywrong.tagging.diagnoser import Diagnoser
 
 app = typer.Typer(
@@ -31,6 +32,10 @@ Bank = Annotated[
         help="Misconceptions to rank instead of the model's own. Enough without --model.",
     ),
 ]
+Column = Annotated[
+    list[str] | None,
+    Option(metavar="OURS=THEIRS", help="Your heading for one of our columns. May be repeated."),
+]
 
 
 @app.command()
@@ -44,11 +49,13 @@ def init(
         ),
     ] = None,
     preset: Annotated[str, Option(metavar="NAME", help=_PRESETS)] = "demo",
+    column: Column = None,
 ) -> None:
     """Create a git and DVC project, ready for `dvc repro`."""
+    from whywrong.data.reading.columns import ColumnChoices
     from whywrong.project.creation import create
 
-    create(folder, data, preset)
+    create(folder, data, preset, ColumnChoices.parse(column or []))
     print(f"Created {folder} with the {preset} preset. Run `dvc repro` in it.")
 
 
@@ -142,7 +149,9 @@ def ablate(
 
 @app.command()
 def tag(
-    questions: Annotated[Path, Argument(help="CSV, TSV, xlsx, JSON Lines or Parquet.")],
+    questions: Annotated[
+        Path, Argument(help="CSV, TSV, xlsx, JSON, Parquet, Moodle XML, GIFT or QTI.")
+    ],
     output: Annotated[
         Path, Option(metavar="FILE", help="A .csv file, or .xlsx for a review sheet.")
     ],
@@ -154,29 +163,38 @@ def tag(
     rationales: Annotated[
         Path | None, Option(metavar="FILE", help="Laid out as teacher/rationales.csv.")
     ] = None,
+    column: Column = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace the output even if it was edited.")
+    ] = False,
 ) -> None:
     """Rank the misconceptions for every wrong answer in a file."""
+    from whywrong.data.reading.columns import ColumnChoices
     from whywrong.tagging.diagnoser import read_answers
+    from whywrong.tagging.outputs import replacing
     from whywrong.tagging.review import review_sheet
     from whywrong.tagging.sheets import SUFFIXES, write_sheet, write_submission
 
     suffixes = SUFFIXES if format == "review" else (".csv",)
     if output.suffix.lower() not in suffixes:
         raise InputError(f"--output should end in {' or '.join(suffixes)} for the {format} format")
-    rows = read_answers(questions, rationales)
     if output.exists() and any(
         output.samefile(given)
         for given in (questions, bank, rationales)
         if given and given.exists()
     ):
         raise InputError(f"--output would overwrite the input {output}")
-    diagnoser = _open(model, bank)
-    rankings = diagnoser.rank(rows)
-    if format == "submission":
-        write_submission(output, rows, rankings)
-    else:
-        sizes = diagnoser.shortlist_sizes(rows, rankings)
-        write_sheet(output, review_sheet(rows, rankings, diagnoser.bank, diagnoser.examples, sizes))
+    with replacing(output, force) as draft:
+        choices = ColumnChoices(ColumnChoices.parse(column or []))
+        read = read_answers(questions, rationales, choices)
+        diagnoser, rows = _open(model, bank, choices), read.rows
+        rankings = diagnoser.rank(rows)
+        if format == "submission":
+            write_submission(draft, rows, rankings)
+        else:
+            sizes = diagnoser.shortlist_sizes(rows, rankings)
+            known = diagnoser.bank, diagnoser.examples
+            write_sheet(draft, review_sheet(rows, rankings, *known, sizes, read.own_columns))
     print(f"Wrote {len(rows):,} wrong answers to {output}")
 
 
@@ -191,9 +209,12 @@ def diagnose(
     construct: Annotated[str, Option(help="The skill that the question tests.")] = "",
     rationale: Annotated[str, Option(help="An account of the error.")] = "",
     top: Annotated[int, Option(min=1, help="How many to print.")] = 5,
+    column: Column = None,
 ) -> None:
     """Print the likeliest misconceptions behind one wrong answer."""
-    found = _open(model, bank).diagnose(
+    from whywrong.data.reading.columns import ColumnChoices
+
+    found = _open(model, bank, ColumnChoices(ColumnChoices.parse(column or []))).diagnose(
         question, correct, wrong, subject=subject, construct=construct, rationale=rationale, top=top
     )
     for diagnosis in found:
@@ -216,14 +237,17 @@ def _use_the_projects_library() -> None:
         raise typer.Exit(subprocess.run(command, env=environment).returncode)
 
 
-def _open(model: Path | None, bank: Path | None) -> "Diagnoser":
+def _open(model: Path | None, bank: Path | None, choices: "ColumnChoices") -> "Diagnoser":
     from whywrong.tagging.diagnoser import Diagnoser
 
     if model:
-        return Diagnoser.load(model, bank)
-    if bank:
-        return Diagnoser.untrained(bank)
-    raise InputError("give --model, or --bank to rank with no training")
+        diagnoser = Diagnoser.load(model, bank, choices)
+    elif bank:
+        diagnoser = Diagnoser.untrained(bank, choices)
+    else:
+        raise InputError("give --model, or --bank to rank with no training")
+    choices.check_used()
+    return diagnoser
 
 
 def main() -> None:

@@ -12,7 +12,9 @@ class InputError(ValueError):
 def run(main: Callable[[], object]) -> None:
     """Run a stage or command. A fault of the user's ends it with a message, not a traceback."""
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    handler.setFormatter(
+        logging.Formatter("%(prefix)s%(message)s", defaults={"prefix": "warning: "})
+    )
     logging.getLogger("whywrong").handlers = [handler]
     try:
         main()

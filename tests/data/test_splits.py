@@ -9,8 +9,10 @@ from projects import FLOAT32
 from whywrong.backends.settings import SMALL_ENCODER
 from whywrong.backends.similarity import SemanticSimilarity
 from whywrong.data import schema
+from whywrong.data.copies import copy_groups
 from whywrong.data.splits import SplitSettings, assign_splits
 from whywrong.data.subjects import add_parents, read_subjects
+from whywrong.data.text import plain
 from whywrong.errors import InputError
 
 TREE = """SubjectId,Name,ParentId
@@ -52,13 +54,32 @@ def test_the_samples_validation_has_seen_and_unseen_labels(real):
     assert len(labels["validation"] - labels["train"]) >= 5
 
 
-def test_a_held_out_answer_entered_twice_is_not_trained_on(real):
-    rows = split(real)
-    held, host = (rows[rows["split"] == name].iloc[0] for name in ("validation", "train"))
-    repeated = real.copy()
-    texts = ["question", "correct", "wrong"]
-    repeated.loc[repeated["id"] == host["id"], texts] = list(held[texts])
-    assert set(rows["id"]) - set(split(repeated)["id"]) == {host["id"]}
+COPIES = {
+    "a space": lambda text: text.replace(" ", "  ", 1),
+    "letter case": str.upper,
+    "plain maths": plain,
+    "a number in front": lambda text: f"Q. {text}",
+    "a slip": lambda text: text[:2] + text[3:],
+}
+
+
+@pytest.mark.parametrize("constructs", ["none", "others"])
+@pytest.mark.parametrize("change", COPIES)
+def test_copies_and_near_copies_share_a_split(real, change, constructs):
+    ids = {column: "copy" + real[column] for column in ("id", "question_id", "construct_id")}
+    copies = real.assign(question=real["question"].map(COPIES[change]), **ids)
+    both = pd.concat([real, copies], ignore_index=True)
+    rows = split(both.assign(construct_id="", construct="") if constructs == "none" else both)
+    assert list(rows["split"][: len(real)]) == list(rows["split"][len(real) :])
+    assert 0.6 < (rows["split"] == "train").mean() < 0.9
+
+
+def test_questions_that_only_share_a_stock_phrase_are_not_copies():
+    rows = schema.distractors(
+        {"question_id": str(n), "question": "Which is prime?", "correct": right, "wrong": wrong}
+        for n, (right, wrong) in enumerate([("7", "9"), ("11", "15"), ("7", "21")])
+    )
+    assert list(copy_groups(rows)) == [0, 1, 0]
 
 
 def test_questions_without_constructs_are_split_one_by_one(real):

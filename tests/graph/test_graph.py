@@ -108,7 +108,7 @@ def test_turning_tta_off_reruns_only_what_follows_and_can_be_compared(trained, t
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("QuestionText", "Stem", "row 1: the header has no column QuestionText"),
+        ("QuestionText", "Wording", "row 1: the header has no column QuestionText"),
         ("LABEL", "99999", "row 2: unknown label 99999"),
         ("SECOND", "1", "row 3: duplicate QuestionId 1"),
     ],

@@ -39,8 +39,6 @@ def with_declared_inputs_only(stage, source, box):
             for name in source.json(dep):
                 (box / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source.folder / name, box / name)
-        elif dep == "data/raw":
-            params["data"] = {"folder": dep}
     (box / "params.yaml").touch()
     write_json(box / "data/params.json", {"written": None, "params": params})
     return Project(box)

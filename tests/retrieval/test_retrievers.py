@@ -237,8 +237,18 @@ def test_a_long_query_loses_its_rationale_then_its_question_and_never_its_answer
     assert severe.startswith("Start the")
     assert severe.endswith("end?\nCorrect: 12\nWrong: 21")
     assert max(map(len, retriever.embedder.tokenize([mild, severe]))) <= 64
-    with pytest.raises(InputError, match="with its answers kept whole"):
-        retriever.similarities(schema.distractors([row | {"wrong": "the " * 2000}]))
+
+
+@pytest.mark.parametrize("answer", ["1 + " * 2000, "数" * 1500])
+def test_an_answer_that_cannot_fit_is_shortened_and_changes_no_other_row(models, dataset, answer):
+    retriever = DenseRetriever.of(load_model(models.encoder, FLOAT32), dense())
+    retriever.index_bank(dataset.misconceptions[:4])
+    row = {"question": "Why?", "correct": "12", "wrong": "21"}
+    rows = schema.distractors([row, row | {"correct": answer, "wrong": f"{answer}0"}])
+    assert retriever.texts.queries(schema.records(rows))[1].endswith("0")
+    assert retriever.similarities(rows)[0] == pytest.approx(
+        retriever.similarities(rows[:1])[0], abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("units", ["words", "characters"])

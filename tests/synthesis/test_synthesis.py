@@ -117,10 +117,33 @@ def test_a_rationale_is_written_without_the_label(client, server, real):
         ("2:3", "3:2", False),
         ("x < 3", "x ≤ 3", False),
         ("}{", "][", False),
+        ("6 cm", "6°", False),
+        ("£5", "$5", False),
+        ("1, 2, 3", "3, 2, 1", False),
+        ("2:4", "1:2", False),
+        ("x=1 and y=2", "x=2 and y=2", False),
+        (r"2\frac{1}{2}", r"\frac{21}{2}", False),
     ],
 )
 def test_answers_are_compared_as_mathematics(first, second, equal):
     assert equal_answers(first, second) == equal
+
+
+@pytest.mark.parametrize(
+    ("task", "first", "second"),
+    [
+        ("Simplify 12/16", "3/4", "6/8"),
+        ("Work out 1/4 + 1/4. Does not cancel a fraction down", "1/2", "2/4"),
+        ("Factorise 4x + 8", "4(x+2)", "2(2x+4)"),
+        ("Write 3500 in standard form", "3.5 × 10^3", "35 × 10^2"),
+        ("Which calculation gives the total?", "4 + 9", "6 + 7"),
+        ("What is the area? Leaves out the units", "15 m^2", "15"),
+    ],
+)
+def test_equal_values_differ_where_their_form_is_the_task(task, first, second):
+    assert equal_answers(first, second, "Work it out")
+    assert not equal_answers(first, second, task)
+    assert equal_answers(first, f" {first}", task)
 
 
 @given(st.integers(1, 99), st.integers(1, 99), st.integers(2, 9))

@@ -34,20 +34,28 @@ def fit(
     rows: Iterable[Row],
     order: Sequence[str],
     budget: int,
+    limit: int | None = None,
 ) -> list[str]:
     """Render each row within `budget` tokens, shortening the fields in `order` and no others.
 
     A field loses its middle: a question ends with what it asks, and a rationale with its verdict.
+    Only a text that would still pass the model's own `limit` loses part of its answers.
     """
     rows = [{name: defuse(text, tokenizer) for name, text in row.items()} for row in rows]
     pending = list(range(len(rows)))
-    for field in order:
+
+    def excess(room: int) -> dict[int, int]:
         lengths = map(len, encode(tokenizer, [render(rows[i]) for i in pending]))
-        excess = {i: length - budget for i, length in zip(pending, lengths, strict=True)}
-        pending = [i for i in pending if excess[i] > 0]
+        return {i: n - room for i, n in zip(pending, lengths, strict=True) if n > room}
+
+    for field in order:
+        pending = list(over := excess(budget))
         for i in pending:
-            least = _LEAST_TOKENS.get(field, 0)
-            rows[i][field] = _cut(tokenizer, rows[i][field], excess[i], least)
+            rows[i][field] = _cut(tokenizer, rows[i][field], over[i], _LEAST_TOKENS.get(field, 0))
+    for field in ("question", "wrong", "correct") if limit else ():
+        pending = list(over := excess(limit or 0))
+        for i in pending:
+            rows[i][field] = _cut(tokenizer, rows[i][field], over[i], (limit or 0) // 4)
     return [render(row) for row in rows]
 
 

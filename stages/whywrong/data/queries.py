@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import pandas as pd
 
+from whywrong.data.notes import shortened
 from whywrong.data.rankings import Array
 from whywrong.data.schema import Row
 from whywrong.data.text import plain
@@ -60,7 +61,8 @@ class QueryView(Settings):
             "wrong": row["wrong"],
             "rationale": rationales[self.rationale],
         }
-        return {name: self.clean(text) for name, text in fields.items()}
+        fields = {name: self.clean(text) for name, text in fields.items()}
+        return fields | {name: shortened(fields[name]) for name in ("correct", "wrong")}
 
     def clean(self, text: str) -> str:
         return plain(text) if self.latex == "plain" else text

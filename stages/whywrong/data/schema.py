@@ -63,6 +63,21 @@ def names_by_id(bank: pd.DataFrame) -> dict[str, str]:
     return dict(zip(bank["id"], bank["name"], strict=True))
 
 
+def ids_by_label(bank: pd.DataFrame) -> dict[str, str]:
+    """For `label_id`. Of two misconceptions with one name, the name stands for the first."""
+    pairs = reversed(names_by_id(bank).items())
+    return {_name_key(name): key for key, name in pairs} | {key: key for key in bank["id"]}
+
+
+def label_id(label: str, ids: Mapping[str, str]) -> str:
+    """The id of the misconception that a label gives by its id or by its name, or else ""."""
+    return ids.get(label) or ids.get(_name_key(label), "")
+
+
+def _name_key(name: str) -> str:
+    return " " + " ".join(name.casefold().split()).rstrip(".")  # No id has a space.
+
+
 def canonical_ids(bank: pd.DataFrame) -> dict[str, str]:
     """Map each id to the first id with the same name, so that duplicates count as one."""
     first = bank.groupby(bank["name"].str.casefold().str.rstrip("."))["id"].transform("first")

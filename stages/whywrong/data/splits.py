@@ -1,4 +1,4 @@
-"""Split questions into train, tune and validation, keeping each group on one side."""
+"""Split questions into train, tune and validation, keeping groups and copies on one side."""
 
 import logging
 from typing import Literal, Self
@@ -6,6 +6,8 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
+from whywrong.data.copies import copy_groups, linked
+from whywrong.data.rankings import Array
 from whywrong.data.sampling import stable_hash
 from whywrong.errors import InputError
 from whywrong.settings import Settings
@@ -39,23 +41,24 @@ def assign_splits(rows: pd.DataFrame, settings: SplitSettings) -> pd.DataFrame:
     test, rows = rows[rows["split"] == "test"], rows[rows["split"] != "test"]
     labelled = rows["label"] != ""
     groups = _groups(rows, settings.by)[labelled]
-    rows = rows[labelled]
+    copies = copy_groups(rows)[labelled.to_numpy()]
+    rows, leaders = rows[labelled], _joined_by_copies(groups, copies, settings.seed)
 
     # Groups lie on a ring in hashed order, each as wide as its share of the questions. Shares come
     # out even, and adding questions moves only the groups at a border.
     sizes = rows["question_id"].groupby(groups).nunique()
     sizes = sizes.loc[sorted(sizes.index, key=lambda group: stable_hash(settings.seed, group))]
     middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
-    place = (groups.map(middles).astype(float) - settings.fold / settings.folds) % 1
+    place = (leaders.map(middles).astype(float) - settings.fold / settings.folds) % 1
     split = pd.Series("train", index=rows.index)
     split[place < 1 / settings.folds + settings.tune_share] = "tune"
     split[place < 1 / settings.folds] = "train" if settings.full_fit else "validation"
-    rows = _drop_repeats(rows.assign(split=split))
+    rows = rows.assign(split=split)
 
     for name in ["train", "tune"] + ["validation"] * (not settings.full_fit):
         if not (rows["split"] == name).any():
             raise InputError(
-                f"the {name} split is empty: the labelled questions form {len(sizes)} "
+                f"the {name} split is empty: the labelled questions form {leaders.nunique()} "
                 f"{settings.by} groups. Label more, or change split.by or split.tune_share"
             )
     return pd.concat([rows, test], ignore_index=True)
@@ -73,10 +76,11 @@ def _groups(rows: pd.DataFrame, by: str) -> "pd.Series[str]":
     return groups.where(groups != "", own)
 
 
-def _drop_repeats(rows: pd.DataFrame) -> pd.DataFrame:
-    """An answer entered twice stays only in the most held-out split that has it."""
-    level = rows["split"].map({"train": 0, "tune": 1, "validation": 2})
-    highest = level.groupby([rows["question"], rows["correct"], rows["wrong"]]).transform("max")
-    if repeats := int((level < highest).sum()):
-        log.warning(f"left out {repeats} wrong answers that repeat a held-out one word for word")
-    return rows[level == highest]
+def _joined_by_copies(groups: "pd.Series[str]", copies: Array, seed: int) -> "pd.Series[str]":
+    """Groups that hold copies of one question all go where one of them, picked at random, goes."""
+    codes, names = pd.factorize(groups)
+    first = pd.Series(codes).groupby(copies).transform("first")
+    family = linked(list(zip(codes, first, strict=True)), len(names))
+    drawn = sorted(range(len(names)), key=lambda code: stable_hash(seed, "copies", names[code]))
+    leader = {family[code]: names[code] for code in drawn}
+    return pd.Series([leader[family[code]] for code in codes], index=groups.index, dtype="str")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.data import schema
+from whywrong.data.reading.columns import Layout
 from whywrong.data.reading.tables import read_table
 
 Nearest = Callable[[list[str], list[str]], list[int]]
@@ -18,7 +19,7 @@ def read_subjects(path: Path | None) -> pd.DataFrame:
     """Each subject with its ancestors, leaving out a root that all of them share."""
     if path is None:
         return schema.text_table([], COLUMNS)
-    nodes = read_table(path, ["SubjectId", "Name", "ParentId"]).by_id("SubjectId")
+    nodes = read_table(path, Layout(["SubjectId", "Name", "ParentId"])).by_id("SubjectId")
     chains: dict[str, list[str]] = {}
     for key, record in nodes.items():
         chain = chains[key] = [key]

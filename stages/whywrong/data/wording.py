@@ -1,5 +1,6 @@
 """How alike two texts are in their wording."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -36,21 +37,29 @@ def wording(text: str) -> str:
     >>> wording(r"What is \\( 3 \\times 4 \\) ?") == wording("what is 3×4")
     True
     """
-    return "".join(plain(text).casefold().split()).rstrip(".?!")
+    text = " ".join(plain(text.lower()).replace("²", "^2 ").replace("³", "^3 ").split())
+    # A space between digits is the only one that means anything: 2 1/2 is not 21/2.
+    text = re.sub(r"(?<!\d) | (?!\d)", "", text.casefold()).rstrip(".?")
+    return re.sub(r"(?<=[a-z]{2})!+$", "", text)  # Not a factorial.
+
+
+def character_grams(wordings: Iterable[str]) -> Any:
+    """Sparse unit vectors of each text's character 4-grams."""
+    from sklearn.feature_extraction.text import HashingVectorizer  # Takes a second to import.
+
+    grams = HashingVectorizer(
+        analyzer="char", ngram_range=(4, 4), binary=True, alternate_sign=False
+    )
+    return grams.transform(f"^^{text}$$" for text in wordings)
 
 
 def most_alike(texts: Iterable[str], known: Iterable[str], count: int = 1) -> tuple[Array, Array]:
     """Positions in `known` and cosines of character 4-grams, both [texts, count], best first."""
-    left, right = ([f"^^{wording(text)}$$" for text in side] for side in (texts, known))
+    left, right = (list(map(wording, side)) for side in (texts, known))
     count = min(count, len(right))
     positions, cosines = np.zeros((len(left), count), int), np.zeros((len(left), count))
     if left and right:
-        from sklearn.feature_extraction.text import HashingVectorizer  # Takes a second to import.
-
-        grams = HashingVectorizer(
-            analyzer="char", ngram_range=(4, 4), binary=True, alternate_sign=False
-        )
-        queries, index = grams.transform(left), grams.transform(right).T.tocsr()
+        queries, index = character_grams(left), character_grams(right).T.tocsr()
         step = max(1, _BLOCK_CELLS // len(right))
         for block in (slice(at, at + step) for at in range(0, len(left), step)):
             scores = (queries[block] @ index).toarray()

@@ -3,9 +3,9 @@
 import os
 import shutil
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from dvc.repo import Repo
 from ruamel.yaml import YAML
@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from whywrong.data.reading.folder import REQUIRED, TABLES, required_table
 from whywrong.data.reading.grids import find_table
 from whywrong.errors import InputError
-from whywrong.files import write_text
+from whywrong.files import scratch_folder, write_text
 from whywrong.project import presets, template
 from whywrong.project.commands import call
 from whywrong.settings import read_yaml
@@ -22,16 +22,13 @@ FIRST_COMMIT = "Create a whywrong project"
 _SAMPLE, _RAW = "data/sample", "data/raw"
 
 
-def create(folder: Path, data: Path | None, preset: str) -> None:
+def create(folder: Path, data: Path | None, preset: str, columns: presets.Values) -> None:
     """The project is built apart and moved in when whole. No existing file is touched."""
-    params = presets.render(preset, _RAW if data else _SAMPLE)
+    params = presets.render(preset, _RAW if data else _SAMPLE, columns)
     tables = _tables(data) if data else []
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        prefix=".partial-", dir=folder if folder.is_dir() else folder.parent
-    ) as scratch:
-        draft = Path(scratch)
+    with scratch_folder(folder if folder.is_dir() else folder.parent) as draft:
         _copy_template(draft, with_sample=not data)
         write_text(draft / "params.yaml", params)
         claimed = [".git", ".dvc", "dvc.lock", "metrics", *(path.name for path in draft.iterdir())]
@@ -54,12 +51,13 @@ def switch_preset(name: str) -> Path | None:
     path = Path("params.yaml")
     old = path.read_text(encoding="utf-8")
     match read_yaml(path):
-        case {"data": {"folder": str(data_folder)}}:
-            new = presets.render(name, data_folder)
+        case {"data": {"folder": str(folder), **rest}}:
+            columns = cast(presets.Values | None, rest.get("columns"))
+            render = partial(presets.render, folder=folder, columns=columns)
         case _:
             raise InputError(f"{path}: data.folder is missing")
-    backup = None
-    if old not in (presets.render(other, data_folder) for other in presets.names()):
+    new, backup = render(name), None
+    if old not in map(render, presets.names()):
         numbered = (Path(f"params.previous{number}.yaml") for number in range(1, sys.maxsize))
         backup = next(candidate for candidate in numbered if not candidate.exists())
         write_text(backup, old)

@@ -51,6 +51,8 @@ _Teacher = Annotated[_AnyKind, BeforeValidator(partial(_of_its_kind, "pointwise"
 class Data(Settings):
     folder: str
     """Holds train.csv and misconception_mapping.csv."""
+    columns: dict[str, str | list[str]] = {}
+    """Your headings for our columns, where they are not understood: {QuestionText: Wording}."""
 
 
 class Subjects(Settings):

@@ -52,7 +52,7 @@ def _lines(key: str, value: Any, comment: str | None, said: set[str]) -> Iterato
     elif isinstance(value, dict) and value:
         inner = [(name, item, None) for name, item in value.items()]
     else:
-        yield f"{key}: {_literal(value)}{note}"
+        yield f"{_literal(key)}: {_literal(value)}{note}"
         return
     if note and isinstance(value, dict):
         yield note.lstrip()

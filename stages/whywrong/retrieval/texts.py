@@ -17,12 +17,14 @@ class Texts:
         self._room = max_tokens - _SPECIAL_TOKENS
 
     def queries(self, rows: Iterable[Row]) -> list[str]:
+        view = self.encoding.query
         return fit(
             self.tokenizer,
-            lambda fields: self.encoding.query_prefix + self.encoding.query.text(fields),
-            map(self.encoding.query.fields, rows),
-            self.encoding.query.shorten,
+            lambda fields: self.encoding.query_prefix + view.text(fields),
+            map(view.fields, rows),
+            view.shorten,
             min(self.encoding.query_tokens, self._room),
+            self._room,
         )
 
     def labels(self, entries: Iterable[Row]) -> list[str]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from whywrong.data.schema import Row
 from whywrong.data.synthetic import JUDGED_LOW
+from whywrong.data.text import plain
 from whywrong.data.wording import most_alike, wording
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
@@ -35,10 +36,12 @@ def drop_near_copies(funnel: Funnel, held_out: pd.DataFrame, threshold: float) -
     funnel.reject("near_copy", (any(row.round(6) >= threshold) for row in cosines))
 
 
-def drop_equal_answers(funnel: Funnel) -> None:
-    funnel.reject(
-        "equal_answers", (equal_answers(row["correct"], row["wrong"]) for row in funnel.live)
-    )
+def drop_equal_answers(funnel: Funnel, name_of: Mapping[str, str]) -> None:
+    def equal(row: Row) -> bool:
+        task = f"{plain(row['question'])} {name_of[row['label']]}"
+        return equal_answers(row["correct"], row["wrong"], task)
+
+    funnel.reject("equal_answers", map(equal, funnel.live))
 
 
 def drop_judged_low(

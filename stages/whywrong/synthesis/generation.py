@@ -52,7 +52,7 @@ class QuestionGenerator:
         )
         checks.drop_near_copies(funnel, sources.held_out, self.curation.near_copy)
         solve_twice(funnel, self.client, self.solver, name_of)
-        checks.drop_equal_answers(funnel)
+        checks.drop_equal_answers(funnel, name_of)
         infer_constructs(funnel, self.client, self.writer, sources.real)
         checks.drop_judged_low(funnel, self.client, self.judge, self.judging, name_of)
         if settings.rationales:

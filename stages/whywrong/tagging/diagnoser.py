@@ -1,6 +1,8 @@
 """Rank misconceptions from Python, with the functions that the pipeline itself calls."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,10 +12,13 @@ import pandas as pd
 from whywrong.backends.settings import SMALL_ENCODER, Runtime
 from whywrong.backends.similarity import SemanticSimilarity
 from whywrong.data import schema
+from whywrong.data.notes import SAME, is_the_correct_one
 from whywrong.data.rankings import Array, Rankings
 from whywrong.data.reading.bank import read_bank
-from whywrong.data.reading.questions import attach_rationales, read_questions
-from whywrong.data.reading.tables import Source
+from whywrong.data.reading.columns import ColumnChoices
+from whywrong.data.reading.markup import as_shown
+from whywrong.data.reading.questions import Questions, attach_rationales, read_questions
+from whywrong.data.reading.tables import Source, clean
 from whywrong.data.subjects import COLUMNS, add_parents, read_subjects
 from whywrong.errors import InputError
 from whywrong.files import read_json
@@ -27,6 +32,9 @@ from whywrong.tagging.model_folder import Recipe, read_recipe
 __all__ = ["Diagnoser", "Diagnosis", "InputError"]
 
 Table = str | Path | pd.DataFrame
+Bank = Table | list[str]
+Columns = Mapping[str, str | list[str]] | ColumnChoices | None
+"""For our names of columns, the headings that a file has instead."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +79,14 @@ class Diagnoser:
         self._seen = seen
 
     @classmethod
-    def load(cls, folder: str | Path, bank: Table | None = None) -> Self:
+    def load(cls, folder: str | Path, bank: Bank | None = None, columns: Columns = None) -> Self:
         """Open a model folder, such as models/final. With `bank`, rank that, not its own."""
         folder = Path(folder).resolve()
         recipe = read_recipe(folder)
         if (folder / recipe.subject_model).is_dir():
             recipe = recipe.model_copy(update={"subject_model": str(folder / recipe.subject_model)})
         own = schema.misconceptions(read_json(folder / "bank.json"))
-        other = None if bank is None else _with_explanations(read_bank(_source(bank)), own)
+        other = None if bank is None else _with_explanations(_bank(bank, columns), own)
         examples = pd.DataFrame(read_json(folder / "examples.json"))
         labels = examples.pop("label")
         examples["name"] = labels.map(schema.names_by_id(own))
@@ -109,9 +117,9 @@ class Diagnoser:
         return cls(recipe, ranked, retrievers, rerankers, subjects, examples, set(seen))
 
     @classmethod
-    def untrained(cls, bank: Table) -> Self:
+    def untrained(cls, bank: Bank, columns: Columns = None) -> Self:
         """The default retrievers as pretrained, evenly weighted: for a bank with no labels yet."""
-        misconceptions = read_bank(_source(bank))
+        misconceptions = _bank(bank, columns)
         from whywrong.backends.loading import load_model
         from whywrong.retrieval.dense import DenseRetriever
 
@@ -154,35 +162,46 @@ class Diagnoser:
         }.items():
             if not str(text).strip():
                 raise InputError(f"the {name} is empty")
-        table = self.tag(pd.DataFrame([cells]), top=top)
+        shown = {"correct": clean(as_shown(str(correct))), "wrong": clean(as_shown(str(wrong)))}
+        if is_the_correct_one(shown):
+            raise InputError("the wrong answer is the same as the correct one")
+        table = self.tag(pd.DataFrame([cells], dtype=object), top=top)
         columns = (table[name] for name in ("MisconceptionId", "MisconceptionName", "Probability"))
         return list(map(Diagnosis, *columns))
 
     def tag(
-        self, questions: Table, rationales: str | Path | None = None, top: int = 25
+        self,
+        questions: Table,
+        rationales: str | Path | None = None,
+        top: int = 25,
+        columns: Columns = None,
     ) -> pd.DataFrame:
         """Rank every wrong answer in a file or DataFrame of questions.
 
         The result has `top` rows for each, with the columns QuestionId_Answer, Rank,
-        MisconceptionId, MisconceptionName and Probability.
+        MisconceptionId, MisconceptionName and Probability. A wrong answer that is the same as the
+        correct one has a single row, with no id and no probability, whose name says so.
         """
         if top < 1:
             raise InputError(f"top is {top}, but should be at least 1")
-        return self._table(self.rank(read_answers(questions, rationales)), top)
+        rows = read_answers(questions, rationales, columns).rows
+        return self._table(rows, self.rank(rows), top)
 
-    def shortlist(self, questions: Table, rationales: str | Path | None = None) -> pd.DataFrame:
+    def shortlist(
+        self, questions: Table, rationales: str | Path | None = None, columns: Columns = None
+    ) -> pd.DataFrame:
         """As `tag`, with as many rows for each as hold its label at the trained coverage."""
-        rows = read_answers(questions, rationales)
+        rows = read_answers(questions, rationales, columns).rows
         rankings = self.rank(rows)
         if (sizes := self.shortlist_sizes(rows, rankings)) is None:
             raise InputError("this model is not calibrated; train one with `dvc repro`")
-        return self._table(rankings, sizes.repeat(rankings.log_probs.shape[1]))
+        return self._table(rows, rankings, sizes.repeat(rankings.log_probs.shape[1]))
 
     def shortlist_sizes(self, rows: pd.DataFrame, rankings: Rankings) -> Array | None:
         calibration = self._recipe.calibration
         return calibration.shortlist_sizes(rankings, rows) if calibration else None
 
-    def _table(self, rankings: Rankings, top: int | Array) -> pd.DataFrame:
+    def _table(self, rows: pd.DataFrame, rankings: Rankings, top: int | Array) -> pd.DataFrame:
         table = rankings.table()
         table = table[table["rank"] <= top].reset_index(drop=True)
         ids = table["misconception"].astype("str")
@@ -193,7 +212,11 @@ class Diagnoser:
             "MisconceptionName": ids.map(self._names),
             "Probability": np.exp(table["log_prob"]),
         }
-        return pd.DataFrame(columns)
+        found = pd.DataFrame(columns)
+        same = [row["id"] for row in schema.records(rows) if is_the_correct_one(row)]
+        blank = found["QuestionId_Answer"].isin(same)
+        found.loc[blank, ["MisconceptionId", "MisconceptionName", "Probability"]] = "", SAME, np.nan
+        return found[~blank | (found["Rank"] == 1)].reset_index(drop=True)
 
     def rank(self, rows: pd.DataFrame) -> Rankings:
         """The full rankings for rows from `read_answers`."""
@@ -205,9 +228,29 @@ class Diagnoser:
         return self._recipe.rank_with(self._rerankers, rows, retrieved, self.bank, self._seen)
 
 
-def read_answers(questions: Table, rationales: str | Path | None = None) -> pd.DataFrame:
-    rows = read_questions(_source(questions))
-    return attach_rationales(rows, Path(rationales)) if rationales else rows
+def read_answers(
+    questions: Table, rationales: str | Path | None = None, columns: Columns = None
+) -> Questions:
+    with _choices(columns) as choices:
+        found = read_questions(_source(questions), choices=choices)
+    if rationales:
+        return replace(found, rows=attach_rationales(found.rows, Path(rationales)))
+    return found
+
+
+def _bank(bank: Bank, columns: Columns) -> pd.DataFrame:
+    source = pd.DataFrame(bank, dtype=object) if isinstance(bank, list) else _source(bank)
+    with _choices(columns) as choices:
+        return read_bank(source, choices=choices)
+
+
+@contextmanager
+def _choices(columns: Columns) -> Iterator[ColumnChoices]:
+    """Whoever gives one `ColumnChoices` for several files checks it after the last."""
+    choices = columns if isinstance(columns, ColumnChoices) else ColumnChoices(columns)
+    yield choices
+    if choices is not columns:
+        choices.check_used()
 
 
 def _source(table: Table) -> Source:

@@ -8,12 +8,12 @@ import pandas as pd
 
 from whywrong.backends.weights import RECORD, pinned
 from whywrong.data.schema import records
-from whywrong.files import atomic, read_json, write_json, write_text
+from whywrong.files import atomic, checksum, read_json, write_json, write_text
 from whywrong.reranking.loading import RECORD as RERANKER_RECORD
 from whywrong.reranking.prompted import TRAINING_PROMPTS
 from whywrong.retrieval.lexical import LexicalRetriever
 from whywrong.retrieval.settings import RECORD as RETRIEVER_RECORD
-from whywrong.tagging.model_folder import FORMAT, MANIFEST, Recipe, checksum
+from whywrong.tagging.model_folder import FORMAT, MANIFEST, Recipe
 
 _SUBJECT_MODEL = "subject_model"
 _UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS)

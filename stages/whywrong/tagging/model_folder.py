@@ -1,11 +1,10 @@
 """model.json: the format version, how the parts fit together, and every file's checksum."""
 
-from hashlib import file_digest
 from pathlib import Path
 
 from whywrong.backends.settings import Runtime
 from whywrong.errors import InputError
-from whywrong.files import read_json
+from whywrong.files import checksum, read_json
 from whywrong.fusion.cascade import Cascade
 from whywrong.reranking.interface import Record
 from whywrong.retrieval.lexical import LexicalSettings
@@ -29,11 +28,6 @@ class Recipe(Cascade):
     dense: dict[Name, Encoding] = {}
     lexical: dict[Name, LexicalSettings] = {}
     rerankers: dict[Name, Record] = {}
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
 
 
 def read_recipe(folder: Path) -> Recipe:

@@ -1,10 +1,13 @@
 """One row for each wrong answer, with what a person needs to accept or correct its tag."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from whywrong.data.notes import SAME, notes
 from whywrong.data.rankings import Array, Rankings
-from whywrong.data.schema import answer_ids, names_by_id
+from whywrong.data.schema import answer_ids, ids_by_label, label_id, names_by_id, records
 from whywrong.data.wording import most_alike
 
 SHOWN = 3
@@ -20,8 +23,12 @@ def review_sheet(
     bank: pd.DataFrame,
     examples: pd.DataFrame,
     shortlist_sizes: Array | None,
+    own_columns: Sequence[tuple[str, list[str]]] = (),
 ) -> pd.DataFrame:
     name_of = names_by_id(bank)
+    id_of = ids_by_label(bank)
+    rows = rows.assign(label=[label_id(label, id_of) or label for label in rows["label"]])
+    noted = list(map(notes, records(rows)))
     rankings = rankings.select(rows["id"])
     probabilities = np.exp(rankings.log_probs)
     sheet = {
@@ -31,7 +38,7 @@ def review_sheet(
         "WrongAnswer": rows["wrong"],
     }
     columns: dict[str, object] = {name: list(values) for name, values in sheet.items()}
-    needs_review = probabilities[:, 0] < SURE
+    needs_review = (probabilities[:, 0] < SURE) | np.array([bool(each) for each in noted])
     for place, ids in enumerate(rankings.misconceptions.T[:SHOWN]):
         columns[f"Misconception{place + 1}"] = [name_of[key] for key in ids]
         columns[f"Probability{place + 1}"] = probabilities[:, place].round(3)
@@ -49,7 +56,17 @@ def review_sheet(
     if shortlist_sizes is not None:
         lists = zip(rankings.misconceptions, shortlist_sizes, strict=True)
         columns["Shortlist"] = [" ".join(ids[:size]) for ids, size in lists]
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    guesses = table.filter(regex=r"^(Misconception\d|Probability\d|Id\d|Nearest|Shortlist)").columns
+    for name in guesses:
+        table[name] = table[name].mask(np.array([SAME in each for each in noted]))
+    if any(noted):
+        table["Note"] = [" ".join(each) for each in noted]
+    for heading, cells in own_columns:
+        while heading in table:
+            heading += " (yours)"
+        table[heading] = cells
+    return table
 
 
 def _doubted(rows: pd.DataFrame, rankings: Rankings, name_of: dict[str, str]) -> Array:

@@ -1,5 +1,6 @@
 """Read a data folder laid out as Kaggle's download, with its optional extras."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from whywrong.data import schema
 from whywrong.data.reading.bank import read_bank
+from whywrong.data.reading.columns import ColumnChoices
 from whywrong.data.reading.grids import find_table
 from whywrong.data.reading.questions import attach_rationales, read_questions
 from whywrong.data.subjects import read_subjects
@@ -33,24 +35,30 @@ def required_table(folder: Path, stem: str) -> Path:
     raise InputError(f"{folder / stem}.csv is missing")
 
 
-def read_folder(folder: Path) -> Dataset:
+def read_folder(folder: Path, columns: Mapping[str, str | list[str]] | None = None) -> Dataset:
     train_file, bank_file = (required_table(folder, stem) for stem in REQUIRED)
     test_file, tree, explanations, rationales = (find_table(folder, stem) for stem in OPTIONAL)
-    bank = read_bank(bank_file, explanations)
-    train = read_questions(train_file, set(bank["id"]), need_labels=True)
-    test = read_questions(test_file) if test_file else schema.distractors([])
+    choices = ColumnChoices(columns)
+    bank = read_bank(bank_file, explanations, choices)
+    train = read_questions(train_file, bank, need_labels=True, choices=choices).rows
+    test = read_questions(test_file, choices=choices).rows if test_file else schema.distractors([])
     rows = pd.concat([train, test.assign(id="test:" + test["id"], label="", split="test")])
     if rationales:
         rows = attach_rationales(rows.reset_index(drop=True), rationales)
         _refuse_shared_rationales(rows, rationales)
-    synthetic = _read_synthetic(find_table(folder, SYNTHETIC), set(bank["id"]))
+    synthetic = _read_synthetic(find_table(folder, SYNTHETIC), bank, choices)
+    choices.check_used()
     return Dataset(bank, rows, read_subjects(tree), synthetic)
 
 
-def _read_synthetic(path: Path | None, labels: set[str]) -> pd.DataFrame:
+def _read_synthetic(path: Path | None, bank: pd.DataFrame, choices: ColumnChoices) -> pd.DataFrame:
     """The labelled wrong answers, and a rejected row for each of the file's bad ones."""
     faults: list[InputError] = []
-    rows = schema.records(read_questions(path, labels, True, faults.append)) if path else []
+    rows = (
+        schema.records(read_questions(path, bank, True, faults.append, choices).rows)
+        if path
+        else []
+    )
     rows = [row | {"id": f"{IMPORTED}:{row['id']}"} for row in rows if row["label"]]
     rows += [{"reason": "bad_row", "detail": str(fault)} for fault in faults]
     return schema.text_table(

@@ -1,76 +1,83 @@
-"""Read questions, laid out as Kaggle's or one wrong answer to a row, into distractors."""
+"""Read a file of questions, in whatever layout, into one row for each wrong answer."""
 
 import logging
 import re
-from collections.abc import Container, Iterator
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from whywrong.data import schema
-from whywrong.data.reading.tables import OnBadRow, Record, Source, Table, read_table, refuse
+from whywrong.data.notes import notes
+from whywrong.data.reading import layouts
+from whywrong.data.reading.answers import answers_of
+from whywrong.data.reading.columns import ColumnChoices, Layout
+from whywrong.data.reading.tables import OnBadRow, Record, Source, Table, clean, read_table, refuse
 from whywrong.data.schema import Row
 from whywrong.errors import InputError
 
-_LETTERS = "ABCDEFGHIJ"
-_OPTIONAL = [
-    *("QuestionId", "ConstructId", "ConstructName", "SubjectId", "SubjectName", "CorrectAnswer"),
-    *(f"Answer{letter}Text" for letter in _LETTERS),
-    *(f"Misconception{letter}Id" for letter in _LETTERS),
-    *("CorrectAnswerText", "WrongAnswerText", "Option", "MisconceptionId", "Rationale", "Summary"),
-]
+_RATIONALES = Layout(["QuestionId_Answer", "Rationale"], ["Summary", "OtherRationales"])
 _SPREADSHEET_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!)|Err:\d+")
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Questions:
+    rows: pd.DataFrame
+    """One for each wrong answer, in the file's order."""
+    own_columns: list[tuple[str, list[str]]]
+    """Each heading that was not read, with its cell for each of those rows."""
+
+
 def read_questions(
     source: Source,
-    labels: Container[str] | None = None,
+    bank: pd.DataFrame | None = None,
     need_labels: bool = False,
     on_bad_row: OnBadRow = refuse,
-) -> pd.DataFrame:
-    """One row per wrong answer, in the file's order.
+    choices: ColumnChoices | None = None,
+) -> Questions:
+    """With `bank`, a label must be the id or the name of one of its misconceptions.
 
-    With `labels`, a label outside them is an error. With `on_bad_row`, a faulty row is passed to
-    it and dropped, and ids are optional; otherwise the first fault is raised.
+    With `on_bad_row`, a faulty row is passed to it and dropped. Otherwise it is an error.
     """
-    table = read_table(source, ["QuestionText"], _OPTIONAL, on_bad_row)
-    strict = on_bad_row is refuse
-    long = table.has("WrongAnswerText")
-    if long:
-        table.require("CorrectAnswerText", *["MisconceptionId"] * need_labels)
-    else:
-        _require_options(table, need_labels)
-    if strict and not long:
-        table.require("QuestionId")
+    table = read_table(source, layouts.QUESTIONS, choices, on_bad_row)
+    strict, layout = on_bad_row is refuse, answers_of(table, need_labels)
+    table.announce([*layouts.COMMON, *layout.columns])
+    id_of = None if bank is None else schema.ids_by_label(bank)
+    numbered = strict and any(record.id("QuestionId") for record in table.records)
     rows: list[Row] = []
-    earlier: dict[str, list[Record]] = {}
+    sources: list[Record] = []
+    earlier: dict[str, dict[str, Record]] = defaultdict(dict)
     for position, record in enumerate(table.records, 1):
         try:
-            numbered = not strict or not table.has("QuestionId")
-            question = _question(record, f"row{position}" if numbered else "")
-            siblings = earlier.setdefault(question["question_id"], [])
-            answers = [_long(record, siblings)] if long else list(_wide(record, siblings))
-            for answer in answers:
-                _check_answer(record, answer, labels)
+            question = _question(record, "" if numbered else f"row{position}")
+            siblings = earlier[question["question_id"]]
+            answers = [_checked(record, each, id_of) for each in layout.read(record, siblings)]
         except InputError as fault:
             on_bad_row(fault)
             continue
-        siblings.append(record)
         for answer in answers:
+            siblings[answer["option"]] = record
             rows.append(question | answer | {"id": f"{question['question_id']}_{answer['option']}"})
-    if strict and not rows:
-        raise table.header.error("there is no question below the header")
-    return schema.distractors(rows)
+            sources.append(record)
+    if strict:
+        _check_whole(table, rows, sources)
+    used = {table.match.positions.get(column) for column in [*layouts.COMMON, *layout.columns]}
+    own = [
+        (clean(heading), [clean(record.at(at)) for record in sources])
+        for at, heading in enumerate(table.header.raw)
+        if at not in used and heading.strip()
+    ]
+    return Questions(schema.distractors(rows), own)
 
 
 def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Fill in what the file has. Any row may be absent from it, and it may hold other rows."""
-    table = read_table(path, ["QuestionId_Answer", "Rationale"], ["Summary", "OtherRationales"])
     found = {
         re.sub(r"(?:\.0)?(_[A-Za-z])$", lambda end: end[1].upper(), key): record
-        for key, record in table.by_id("QuestionId_Answer").items()
+        for key, record in read_table(path, _RATIONALES).by_id("QuestionId_Answer").items()
     }
     keys = schema.answer_ids(rows)
     if found and not any(key in found for key in keys):
@@ -87,14 +94,6 @@ def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     return rows
 
 
-def _require_options(table: Table, need_labels: bool) -> None:
-    used = [x for x in _LETTERS if table.has(f"Answer{x}Text") or table.has(f"Misconception{x}Id")]
-    letters = _LETTERS[: _LETTERS.index(max([*used, "B"])) + 1]
-    table.require("CorrectAnswer", *(f"Answer{letter}Text" for letter in letters))
-    if need_labels:
-        table.require(*(f"Misconception{letter}Id" for letter in letters))
-
-
 def _question(record: Record, fallback_id: str) -> Row:
     if not fallback_id:
         record.filled_id("QuestionId")
@@ -104,61 +103,34 @@ def _question(record: Record, fallback_id: str) -> Row:
         "construct": record["ConstructName"],
         "subject_id": record.id("SubjectId"),
         "subject": record["SubjectName"],
-        "question": record.filled("QuestionText"),
+        "question": f"{record['Passage']}\n{record.filled('QuestionText')}".lstrip(),
         "source": "real",
     }
 
 
-def _wide(record: Record, earlier: list[Record]) -> Iterator[Row]:
-    if earlier:
-        raise record.error(
-            f"duplicate QuestionId {record.id('QuestionId')}, first used in row {earlier[0].number}"
-        )
-    right = record.filled("CorrectAnswer").upper()
-    options = {letter: text for letter in _LETTERS if (text := record[f"Answer{letter}Text"])}
-    if right not in options:
-        raise record.error(
-            f"CorrectAnswer is {right!r}, but the answers given are {', '.join(options) or 'none'}"
-        )
-    if len(options) < 2:
-        raise record.error("there is no wrong answer")
-    for letter in _LETTERS:
-        label = record.id(f"Misconception{letter}Id")
-        if label and (letter == right or letter not in options):
-            cause = "is the correct one" if letter == right else "is empty"
-            raise record.error(f"Misconception{letter}Id is {label}, but answer {letter} {cause}")
-        if letter != right and letter in options:
-            yield {
-                "option": letter,
-                "correct": options[right],
-                "wrong": options[letter],
-                "label": label,
-            }
-
-
-def _long(record: Record, earlier: list[Record]) -> Row:
-    option = record["Option"].upper() or str(len(earlier) + 1)
-    for position, other in enumerate(earlier, 1):
-        if other["QuestionText"] != record["QuestionText"]:
-            cause = f"names another question in row {other.number}"
-            raise record.error(f"duplicate QuestionId {record.id('QuestionId')}, which {cause}")
-        if option == (other["Option"].upper() or str(position)):
-            raise record.error(f"duplicate Option {option}, first used in row {other.number}")
-    return {
-        "option": option,
-        "correct": record.filled("CorrectAnswerText"),
-        "wrong": record.filled("WrongAnswerText"),
-        "label": record.id("MisconceptionId"),
-        "rationale": record["Rationale"],
-        "summary": record["Summary"],
-    }
-
-
-def _check_answer(record: Record, answer: Row, labels: Container[str] | None) -> None:
-    if answer["label"] and labels is not None and answer["label"] not in labels:
-        raise record.error(
-            f"unknown label {answer['label']} on answer {answer['option']}: the bank has no such id"
-        )
+def _checked(record: Record, answer: Row, id_of: dict[str, str] | None) -> Row:
     for text in (answer["correct"], answer["wrong"]):
         if _SPREADSHEET_ERROR.fullmatch(text):
             log.warning(record.error(f"a spreadsheet has replaced an answer with {text}"))
+    if id_of is None or not (label := answer["label"]):
+        return answer
+    if not (key := schema.label_id(label, id_of)):
+        cause = "the bank has no such id or name"
+        raise record.error(f"unknown label {label[:80]} on answer {answer['option']}: {cause}")
+    return answer | {"label": key}
+
+
+def _check_whole(table: Table, rows: list[Row], sources: list[Record]) -> None:
+    if not rows:
+        raise table.header.error("there is no question below the header")
+    first: dict[str, Record] = {}
+    noted: dict[str, dict[int, None]] = defaultdict(dict)
+    for row, record in zip(rows, sources, strict=True):
+        if (other := first.setdefault(row["id"], record)) is not record:
+            raise record.error(f"{row['id']} also names an answer in row {other.number}")
+        for note in notes(row):
+            noted[note][record.number] = None
+    for note, numbers in noted.items():
+        listed = ", ".join(map(str, list(numbers)[:10]))
+        more = f" and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
+        log.warning(f"{table.header.source}, row {listed}{more}: {note}")

@@ -1,15 +1,19 @@
 """Find a table's header, and give each record a place that an error can name."""
 
+import logging
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
 
-from whywrong.data.reading.grids import MAX_CELL_CHARACTERS, Grid, frame_grid, grids
+from whywrong.data.reading.columns import ColumnChoices, Layout, Match
+from whywrong.data.reading.grids import Grid, grids
+from whywrong.data.reading.limits import MAX_CELL_CHARACTERS, check_shape, check_size
+from whywrong.data.reading.markup import as_shown
 from whywrong.errors import InputError
 
 Source = Path | pd.DataFrame
@@ -18,6 +22,9 @@ OnBadRow = Callable[[InputError], None]
 
 _HEADER_SEARCH_ROWS = 30
 _NO_ID = {"NA", "NaN", "nan", "NULL"}
+_UNSEEN = re.compile("[\0\u200b\ufeff\ufffe\uffff]")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Record:
     source: str
     number: int
     cells: dict[str, str]
+    raw: list[str]
+    """Every cell, as the file has it."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -46,6 +55,11 @@ class Record:
             raise self.error(f"{column} is empty")
         return self[column]
 
+    def at(self, position: int) -> str:
+        return "".join(
+            self.raw[position : position + 1]
+        )  # Some programs drop the last empty cells.
+
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.source}, row {self.number}: {cause}")
 
@@ -53,14 +67,41 @@ class Record:
 @dataclass(frozen=True)
 class Table:
     header: Record
-    records: list[Record]
+    match: Match
+    records: list[Record] = field(default_factory=list)
 
     def has(self, column: str) -> bool:
-        return column in self.header.cells
+        return column in self.match.positions
+
+    def heading(self, column: str) -> str:
+        return clean(self.header.raw[self.match.positions[column]])
 
     def require(self, *columns: str) -> None:
-        if missing := [column for column in columns if not self.has(column)]:
-            raise self.header.error(f"the header has no column {', '.join(missing)}")
+        for column in (column for column in columns if not self.has(column)):
+            if rivals := self.match.rivals.get(column):
+                raise self.header.error(
+                    f"{' and '.join(map(repr, rivals))} could each be {column}. {_advice(column)}"
+                )
+            raise self.lacks(column, column)
+
+    def lacks(self, what: str, column: str) -> InputError:
+        headings = [repr(clean(text)[:40]) for text in self.header.raw if text.strip()]
+        listed = ", ".join(headings[:30]) + ", …" * (len(headings) > 30)
+        return self.header.error(
+            f"the header has no column {what}; it has {listed}. {_advice(column)}"
+        )
+
+    def announce(self, used: Collection[str]) -> None:
+        """Say once which headings were guessed at, and which could not be."""
+        guessed = sorted(self.match.guessed & {*used}, key=self.match.positions.__getitem__)
+        said = [f"{self.heading(column)!r} as {column}" for column in guessed]
+        said += [
+            f"neither {' nor '.join(map(repr, rivals))} as {column}"
+            for column, rivals in self.match.rivals.items()
+            if column in used
+        ]
+        if said:
+            log.warning(f"{self.header.source}: reading {', '.join(said)}", extra={"prefix": ""})
 
     def by_id(self, column: str) -> dict[str, Record]:
         found: dict[str, Record] = {}
@@ -77,70 +118,100 @@ def refuse(fault: InputError) -> None:
     raise fault
 
 
+def source_name(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else "the DataFrame"
+
+
 def read_table(
     source: Source,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
+    layout: Layout,
+    choices: ColumnChoices | None = None,
     on_bad_row: OnBadRow = refuse,
 ) -> Table:
-    """Read the named columns, skipping any title above the header, and blank rows."""
-    name = str(source) if isinstance(source, Path) else "the DataFrame"
-    known = {_spelling(column): column for column in [*required, *optional]}
-    readings = grids(source) if isinstance(source, Path) else [frame_grid(source)]
-    number, columns, rest = _find_header(name, readings, known, required)
-    header = Record(name, number, {column: column for column in columns if column})
-    for column in header.cells:
-        if columns.count(column) > 1:
-            raise header.error(f"the column {column} appears twice")
-    table = Table(header, [])
-    table.require(*required)
-    table.records.extend(_records(name, columns, rest, on_bad_row))
+    """Read the layout's columns, skipping any title above the header, and blank rows."""
+    choices = choices or ColumnChoices()
+    table, rows = _find_header(source, layout, choices)
+    for column in table.match.repeated:
+        raise table.header.error(f"the column {column} appears twice")
+    table.require(*layout.required)
+    choices.used |= table.match.chosen
+    table.records.extend(_records(table, rows, on_bad_row))
     return table
 
 
-def _spelling(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading).lower()
+def clean(cell: str) -> str:
+    """Half of a surrogate pair is not a character, and nothing downstream can store one."""
+    text = re.sub(r"\r\n?", "\n", cell).replace("\xa0", " ")
+    text = re.sub("[\ud800-\udfff]", "\ufffd", _UNSEEN.sub("", text))
+    return unicodedata.normalize("NFC", text).strip()
 
 
-def _find_header(
-    name: str, readings: Iterable[Grid], known: dict[str, str], required: Sequence[str]
-) -> tuple[int, list[str], Grid]:
-    """The header's row number, its columns ("" where unknown), and the rows below it."""
-    headers, faults = [], []
-    for grid in readings:
+def _advice(column: str) -> str:
+    return (
+        f"Name the right one with --column {column}=HEADING, or under data.columns in params.yaml"
+    )
+
+
+def _find_header(source: Source, layout: Layout, choices: ColumnChoices) -> tuple[Table, Grid]:
+    """The row that has the most of the layout, in any reading, and the rows below it."""
+    name, best, faults = source_name(source), [], []
+    for grid in grids(source):
+        top: list[tuple[int, list[str]]] = []
         try:
-            for number, cells in islice(grid, _HEADER_SEARCH_ROWS):
-                columns = [known.get(_spelling(cell), "") for cell in cells]
-                if count := sum(map(bool, columns)):
-                    headers.append((count, number, columns, grid))
-                if count > 1:
-                    break
+            top.extend(islice(grid, _HEADER_SEARCH_ROWS))
         except InputError as fault:  # Quotes look stray under the wrong delimiter.
             faults.append(fault)
-    if not headers:
-        absent = InputError(f"{name}, row 1: no header with the columns {', '.join(required)}")
-        raise faults[0] if faults else absent
-    if sum(count > 1 and {*required} <= {*columns} for count, _, columns, _ in headers) > 1:
+            grid = _raising(fault)
+        found = []
+        for at, (number, cells) in enumerate(top):
+            match = layout.match(cells, choices)
+            count = len(match.positions) + len(match.rivals)
+            whole = count > 1 and {*layout.required} <= {*match.positions, *match.rivals}
+            by_name = whole and not match.guessed & {*layout.required}
+            # With nothing to go on, the widest row gives the headings for the error.
+            rank = (whole, by_name, count, 0 if count else sum(map(bool, cells)))
+            table = Table(Record(name, number, {}, cells), match)
+            found.append((rank, table, chain(top[at + 1 :], grid)))
+            if by_name:
+                break
+        best += [max(found, key=lambda each: each[0])] if found else []
+    if not any(any(rank) for rank, *_ in best):
+        empty = f"{name}, row 1: no header with the columns {', '.join(layout.required)}"
+        raise faults[0] if faults else InputError(empty)
+    rank, table, rows = max(best, key=lambda each: each[0])
+    if faults and not rank[2] and rank[3] < 2:
+        raise faults[0]
+    if (
+        rank[0]
+        and sum(each[0][:2] == rank[:2] for each in best) > 1
+        and name.lower().endswith("xlsx")
+    ):
         raise InputError(f"{name}: several sheets have these columns; keep one to a file")
-    return max(headers, key=lambda header: header[0])[1:]
+    return table, rows
 
 
-def _records(name: str, columns: list[str], rows: Grid, on_bad_row: OnBadRow) -> Iterator[Record]:
-    for number, cells in rows:
-        if not any(cell.strip() for cell in cells):
+def _raising(fault: InputError) -> Grid:
+    yield from ()
+    raise fault
+
+
+def _records(table: Table, rows: Grid, on_bad_row: OnBadRow) -> Iterator[Record]:
+    name, width = table.header.source, len(table.header.raw)
+    cell_count = size = 0
+    for number, raw in chain([(table.header.number, [""] * width)], rows):
+        cell_count, size = cell_count + len(raw), size + sum(map(len, raw))
+        check_shape(name, number, width, cell_count)
+        check_size(name, size)
+        if not any(cell.strip() for cell in raw):
             continue
-        named = zip(columns, cells, strict=False)  # Some programs drop empty cells at the end.
-        record = Record(name, number, {column: _clean(cell) for column, cell in named if column})
-        if any(cell.strip() for cell in cells[len(columns) :]):
+        record = Record(name, number, {}, raw)
+        for column, position in table.match.positions.items():
+            record.cells[column] = clean(as_shown(clean(record.at(position))))
+        if any(cell.strip() for cell in raw[width:]) and not name.lower().endswith("xlsx"):
             on_bad_row(record.error("more cells than the header has; is a delimiter unquoted?"))
-        elif max(map(len, cells)) > MAX_CELL_CHARACTERS:
+        elif max(map(len, record.cells.values()), default=0) > MAX_CELL_CHARACTERS:
             on_bad_row(
                 record.error(f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters")
             )
         else:
             yield record
-
-
-def _clean(cell: str) -> str:
-    text = re.sub(r"\r\n?", "\n", cell).replace("\xa0", " ")
-    return unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text)).strip()

@@ -22,11 +22,11 @@ def names() -> list[str]:
     return sorted(path.stem for path in BASE.parent.glob("*.yaml") if path != BASE)
 
 
-def render(name: str, data_folder: str) -> str:
+def render(name: str, folder: str, columns: Values | None = None) -> str:
     """The text of params.yaml, with every key written out and explained."""
     if name not in names():
         raise InputError(f"there is no preset {name!r}; choose from {', '.join(names())}")
-    values = read_yaml(BASE) | {"data": {"folder": data_folder}}
+    values = read_yaml(BASE) | {"data": {"folder": folder, "columns": columns or {}}}
     overlay(values, read_yaml(BASE.with_stem(name)))
     return commented_yaml(validated(values, Params, f"the preset {name}"))
 
