@@ -114,6 +114,11 @@ def test_labels_follow_their_answers_in_every_layout(tmp_path, content):
     assert rows[["wrong", "label"]].to_numpy().tolist() == [["2", ""], ["3", "7"]]
 
 
+def test_letters_with_no_options_are_not_taken_for_answers(tmp_path):
+    with pytest.raises(InputError, match="'Key' holds letters"):
+        read(tmp_path, "Question,Key,Wrong answer\n" + "Why?,B,12\n" * 3)
+
+
 def test_commas_that_may_mark_thousands_are_not_guessed_at(tmp_path):
     with pytest.raises(InputError, match="row 2: the commas"):
         read(tmp_path, 'Question,Options,Key\nWhy?,"1,000,100,10",A\n')

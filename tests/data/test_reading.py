@@ -265,12 +265,14 @@ def test_a_small_file_that_expands_past_a_limit_is_refused(tmp_path, monkeypatch
     repeated = pa.DictionaryArray.from_arrays([0] * 3000, ["x" * 50_000])
     table = pa.table(dict.fromkeys(LONG, repeated))
     pq.write_table(table, tmp_path / "big.parquet", compression="zstd", store_schema=False)
+    pq.write_table(table, tmp_path / "categories.parquet", compression="zstd")
     pq.write_table(pa.table({"QuestionText": pa.nulls(2_000_000)}), tmp_path / "long.parquet")
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 1 << 27)
-    monkeypatch.delattr(pd, "read_parquet")  # Neither may be read whole.
+    monkeypatch.delattr(pd, "read_parquet")  # None may be read whole.
     for name, limit in {
         "wide.xlsx": "1,000 columns",
         "big.parquet": "1 GiB",
+        "categories.parquet": "1 GiB",
         "long.parquet": "1,100,000 rows",
     }.items():
         with pytest.raises(InputError, match=f"{name}.* limit of {limit}"):

@@ -16,9 +16,8 @@ from whywrong.data.notes import SAME, is_the_correct_one
 from whywrong.data.rankings import Array, Rankings
 from whywrong.data.reading.bank import read_bank
 from whywrong.data.reading.columns import ColumnChoices
-from whywrong.data.reading.markup import as_shown
 from whywrong.data.reading.questions import Questions, attach_rationales, read_questions
-from whywrong.data.reading.tables import Source, clean
+from whywrong.data.reading.tables import Source, shown
 from whywrong.data.subjects import COLUMNS, add_parents, read_subjects
 from whywrong.errors import InputError
 from whywrong.files import read_json
@@ -162,8 +161,7 @@ class Diagnoser:
         }.items():
             if not str(text).strip():
                 raise InputError(f"the {name} is empty")
-        shown = {"correct": clean(as_shown(str(correct))), "wrong": clean(as_shown(str(wrong)))}
-        if is_the_correct_one(shown):
+        if is_the_correct_one({"correct": shown(str(correct)), "wrong": shown(str(wrong))}):
             raise InputError("the wrong answer is the same as the correct one")
         table = self.tag(pd.DataFrame([cells], dtype=object), top=top)
         columns = (table[name] for name in ("MisconceptionId", "MisconceptionName", "Probability"))

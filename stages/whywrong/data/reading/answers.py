@@ -40,6 +40,13 @@ class Answers(ABC):
             else "CorrectAnswerText"
         )
         self.table.require(column)
+        keys = [record[column] for record in self.table.records]
+        if column == "CorrectAnswer" and len(keys) > 2 and {*keys} <= {*LETTERS}:
+            heading = self.table.heading(column)
+            raise self.table.header.error(
+                f"{heading!r} holds letters, but there are no options for them to name. If the "
+                f"letters are the answers, give --column CorrectAnswerText={heading!r}"
+            )
         return column
 
     def _listed(self, record: Record, column: str) -> tuple[list[str], list[int]]:
@@ -209,10 +216,12 @@ class Options(Answers):
                 keys.append((record[self._key], self._options_of(record)[0]))
             except InputError:  # It is reported when its turn comes.
                 continue
-        other_count = {0: "CorrectAnswerFrom1", 1: "CorrectAnswerFrom0", None: ""}[
-            self._first_number
-        ]
-        best = plausible_readings(keys, [name for name in READINGS if name != other_count])
+        by_letter = READINGS["CorrectAnswerLetter"]
+        if self._as_written and all(by_letter(*each) is not None for each in keys):
+            return ["CorrectAnswerLetter"]
+        # Where the options are numbered, the keys count as they do.
+        other = "" if self._first_number is None else f"CorrectAnswerFrom{1 - self._first_number}"
+        best = plausible_readings(keys, [name for name in READINGS if name != other])
         if best[0] == "CorrectAnswerLetter" and (len(best) == 1 or self._as_written):
             return [best[0], "CorrectAnswerText"]
         if len(best) > 1:

@@ -107,7 +107,9 @@ def _parquet(path: Path) -> pd.DataFrame:
         # A value that every row repeats is stored once, so its full size shows only on reading.
         total = 0
         for batch in file.iter_batches(batch_size=min(max((1 << 26) // (stored + 1), 1), 1024)):
-            check_size(path, total := total + batch.nbytes)
+            for column in batch.columns:
+                whole = column.dictionary_decode() if hasattr(column, "dictionary") else column
+                check_size(path, total := total + whole.nbytes)
         return pd.read_parquet(path)
     except InputError:
         raise

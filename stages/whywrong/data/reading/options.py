@@ -9,9 +9,8 @@ from typing import Any
 
 from whywrong.data.reading.columns import spelling
 from whywrong.data.reading.grids import cell_text
-from whywrong.data.reading.markup import as_shown
 from whywrong.data.reading.quizzes import LETTERS
-from whywrong.data.reading.tables import Record, clean
+from whywrong.data.reading.tables import Record, clean, shown
 from whywrong.data.wording import wording
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
@@ -29,8 +28,8 @@ def split_list(record: Record, cell: str) -> tuple[list[str], list[int]]:
     try:
         items, right = _structured(json.loads(cell, parse_float=str))
     except (ValueError, RecursionError):
-        items, right = _quoted(cell) or _separated(record, clean(as_shown(cell))), []
-    return [clean(as_shown(clean(item))) for item in items], right
+        items, right = _quoted(cell) or _separated(record, shown(cell)), []
+    return list(map(shown, items)), right
 
 
 def without_labels(options: list[str]) -> tuple[list[str], bool]:

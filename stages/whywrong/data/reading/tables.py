@@ -141,9 +141,17 @@ def read_table(
 
 def clean(cell: str) -> str:
     """Half of a surrogate pair is not a character, and nothing downstream can store one."""
+    if cell.isascii() and cell.isprintable():
+        return cell.strip()
     text = re.sub(r"\r\n?", "\n", cell).replace("\xa0", " ")
     text = re.sub("[\ud800-\udfff]", "\ufffd", _UNSEEN.sub("", text))
     return unicodedata.normalize("NFC", text).strip()
+
+
+def shown(cell: str) -> str:
+    """Clean, and without markup."""
+    text = as_shown(cell := clean(cell))
+    return text if text == cell else clean(text)
 
 
 def _advice(column: str) -> str:
@@ -195,18 +203,26 @@ def _raising(fault: InputError) -> Grid:
     raise fault
 
 
-def _records(table: Table, rows: Grid, on_bad_row: OnBadRow) -> Iterator[Record]:
+def _within_limits(table: Table, rows: Grid) -> list[tuple[int, list[str]]]:
+    """Before any work on them, so that a file which is too large is refused quickly."""
     name, width = table.header.source, len(table.header.raw)
-    cell_count = size = 0
-    for number, raw in chain([(table.header.number, [""] * width)], rows):
+    check_shape(name, 0, width, 0)
+    kept, cell_count, size = [], 0, 0
+    for number, raw in rows:
         cell_count, size = cell_count + len(raw), size + sum(map(len, raw))
         check_shape(name, number, width, cell_count)
         check_size(name, size)
-        if not any(cell.strip() for cell in raw):
-            continue
+        if any(cell and not cell.isspace() for cell in raw):
+            kept.append((number, raw))
+    return kept
+
+
+def _records(table: Table, rows: Grid, on_bad_row: OnBadRow) -> Iterator[Record]:
+    name, width = table.header.source, len(table.header.raw)
+    for number, raw in _within_limits(table, rows):
         record = Record(name, number, {}, raw)
         for column, position in table.match.positions.items():
-            record.cells[column] = clean(as_shown(clean(record.at(position))))
+            record.cells[column] = shown(record.at(position))
         if any(cell.strip() for cell in raw[width:]) and not name.lower().endswith("xlsx"):
             on_bad_row(record.error("more cells than the header has; is a delimiter unquoted?"))
         elif max(map(len, record.cells.values()), default=0) > MAX_CELL_CHARACTERS:
