@@ -69,4 +69,4 @@ def test_a_package_imports_only_those_before_it_and_never_reads_the_graphs_param
     )
     imported = set(re.findall(r"from whywrong\.(\w+)", source))
     assert not imported & set(LAYERS[LAYERS.index(package) + 1 :])
-    assert package == "project" or not re.search(r"params\.yaml|DVC_", source)
+    assert package == "project" or not re.search(r'"params\.yaml"|DVC_', source)

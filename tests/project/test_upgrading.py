@@ -30,6 +30,8 @@ def released(tmp_path_factory, warm):
         "steps: {examples: {after: ensemble, first: 1, last: 50, pick: null, models: [nearest], "
         "tta: none, orders: 4, weight: 0.5}}",
     ))  # fmt: skip
+    # LaTeX is rewritten differently now. Without that, the rankings should be the same.
+    replace(project, "params.yaml", "latex: plain", "latex: keep")
     project.dvc("remote", "add", "--default", "store", source / "store")
     project.dvc("repro")
     project.commit()
@@ -45,7 +47,7 @@ def replace(project, name, old, new):
 def test_an_upgrade_keeps_data_params_replies_remote_and_edits_and_reproduces(released, tmp_path):
     project = released.copy(tmp_path / "copy")
     project.append("stages/write_submission.py", '    print("My own line")\n')
-    project.append("stages/whywrong/corpus/text.py", "# My own note.\n")
+    project.append("stages/whywrong/corpus/rankings.py", "# My own note.\n")
     project.append("stages/mine.py", "from whywrong.support.params import read_params\n")
     project.commit()
     output = project.run("whywrong", "upgrade")
@@ -53,7 +55,7 @@ def test_an_upgrade_keeps_data_params_replies_remote_and_edits_and_reproduces(re
 
     for name in ("data/raw", "params.yaml", ".replies", ".dvc/config", "models/final"):
         assert contents(project.folder / name) == contents(released.folder / name) != {}
-    assert "# My own note." in (project.folder / "stages/whywrong/data/text.py").read_text()
+    assert "# My own note." in (project.folder / "stages/whywrong/data/rankings.py").read_text()
     assert not (project.folder / "stages/whywrong/corpus").exists()
     assert (project.folder / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
     project.commit()

@@ -243,7 +243,7 @@ def test_a_prompt_from_params_is_trained_with_and_saved(models, data, tmp_path):
     trained_on = read_json(folder / "training_prompts.json")[0]
     texts = [prompter.tokenizer.decode(ids) for ids in (trained_on, *prompts(prompter, row, NAMES))]
     assert all("Pay $1.\n" in text and "Choose:\nA. " in text for text in texts)
-    assert "Is $wrong or $options more?" in texts[1]
+    assert "Is $wrong or ${options} more?" in texts[1]
 
 
 def test_neighbours_match_a_hand_calculation(tmp_path):

@@ -159,7 +159,8 @@ def test_the_sheet_flags_unsure_guesses_and_doubted_labels():
     bank = schema.misconceptions({"id": key, "name": key.upper()} for key in "abcd")
     cases = [("", 0.95), ("", 0.8), ("b", 0.95), ("c", 0.95), ("d", 0.95), ("elsewhere", 0.95)]
     rows = schema.distractors(
-        {"id": str(n), "question": "Halve 12", "label": label} for n, (label, _) in enumerate(cases)
+        {"id": str(n), "question": "Halve 12", "correct": "6", "wrong": "24", "label": label}
+        for n, (label, _) in enumerate(cases)
     )
     probabilities = np.log([[first, 0.04, 0.001] for _, first in cases])
     rankings = Rankings(
