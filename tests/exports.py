@@ -128,6 +128,11 @@ PACKAGES = {
 }
 FILES = {
     "plain.csv": keyed("Stem,Option A,Option B,Option C,Key", "B", "C"),
+    "remarks.csv": keyed(
+        "Question (text),Option (A),Option (B),Option (C),Correct answer(s),Question #",
+        "B,1",
+        "C,2",
+    ),
     "letters.csv": keyed("Question,A,B,C,Answer", "(b)", "Option C"),
     "dressed.csv": keyed("Question,choice_a,choice_b,choice_c,Correct", "B) 1/4", "c."),
     "texts.csv": keyed("Question,A,B,C,Answer", r"\(\frac{1}{4}\)", "-10"),

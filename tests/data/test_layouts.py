@@ -119,6 +119,16 @@ def test_letters_with_no_options_are_not_taken_for_answers(tmp_path):
         read(tmp_path, "Question,Key,Wrong answer\n" + "Why?,B,12\n" * 3)
 
 
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [("1, 2|2, 1|3", ["2, 1", "3"]), ("x + 1, |x| + 1, |x|", ["|x| + 1", "|x|"])],
+)
+def test_bars_separate_options_unless_they_are_a_modulus(tmp_path, cell, expected):
+    assert (
+        list(read(tmp_path, f'Question,Options,Key\nWhy?,"{cell}",A\n').rows["wrong"]) == expected
+    )
+
+
 def test_commas_that_may_mark_thousands_are_not_guessed_at(tmp_path):
     with pytest.raises(InputError, match="row 2: the commas"):
         read(tmp_path, 'Question,Options,Key\nWhy?,"1,000,100,10",A\n')

@@ -45,6 +45,7 @@ MARKUP = {
     "<p>Work&nbsp;out</p><p>5<sup>2</sup>&times;x<sub>n+1</sub></p>": "Work out\n5^2×x_(n+1)",
     "2<sup>1</sup>&frasl;<sub>2</sub> on the 1<sup>st</sup>": "2 1⁄2 on the 1st",
     f"<math>{HALF}<mi>x</mi></math>": "(1/2)x",
+    f"<math>{HALF}</math>x": "(1/2)x",
     f"<m:math><m:mn>2</m:mn>{HALF}</m:math>": "2 1/2",
     "<math><mroot><mn>8</mn><mn>3</mn></mroot><mo>-</mo><msqrt><mi>a</mi><mi>b</mi></msqrt></math>": "cube root(8)- √(ab)",
     "<math><msup><mrow><mo>(</mo><mi>a</mi><mo>-</mo><mn>1</mn><mo>)</mo></mrow><mn>2</mn></msup></math>": "(a-1)^2",

@@ -11,6 +11,8 @@ Aliases = Mapping[str, Sequence[str]]
 
 The first tier that a file has decides. Two headings from one tier are ambiguous.
 """
+_REMARK = re.compile(r"\((?![A-Ja-j]\)|\d+\))[^()]*\)")
+"""As in `Answer (A-D)`, but not `Option (A)`."""
 
 
 def spelling(heading: str) -> str:
@@ -89,8 +91,9 @@ class Layout:
                     match.repeated.append(column)
                 del free[at]
         places_of: dict[str, list[int]] = {}
-        for at, spelled in free.items():
-            places_of.setdefault(spelled, []).append(at)
+        for at in free:
+            free[at] = spelling(_REMARK.sub("", headings[at][:200]).replace("#", "number"))
+            places_of.setdefault(free[at], []).append(at)
         for column, tiers in self.aliases({*match.positions}, {*places_of}).items():
             for tier in [] if column in absent or column in match.positions else tiers:
                 places = [at for name in tier.split() for at in places_of.get(name, [])]

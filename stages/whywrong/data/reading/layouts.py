@@ -58,13 +58,14 @@ def _aliases(found: set[str], spellings: set[str]) -> Aliases:
     return {
         "QuestionId": ("itemid qid", "id", "uid itemcode"),
         "QuestionText": (
-            "stem question questionstem itemstem itemtext prompt problem",
+            "stem question questiontext questionstem itemstem itemtext prompt problem",
             "text body",
         ),
         **_CONTEXT,
         "CorrectAnswer": (
-            "key answerkey answer ans correct rightanswer correctoption correctchoice "
-            "correctletter correctresponse answerindex correctindex correctanswerindex",
+            "key answerkey answer ans correct correctanswer rightanswer correctoption "
+            "correctchoice correctletter correctresponse answerindex correctindex "
+            "correctanswerindex",
         ),
         **options,
         "Options": ("choices answers answeroptions answerchoices alternatives",),

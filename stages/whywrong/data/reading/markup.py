@@ -88,6 +88,8 @@ def _text(node: Any) -> str:
             else:
                 piece = script("^" if child.tag == "sup" else "_", "°" if piece == "o" else piece)
             piece += " " * following[:1].isalnum()
+        elif child.tag == "math" and "/" in piece and following[:1].isalnum():
+            piece = f" {bracketed(piece)}"
         text += piece
     if node.tag in ("td", "th"):
         return " ".join(text.split()) + " | "

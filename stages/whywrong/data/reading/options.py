@@ -92,7 +92,8 @@ def _separated(record: Record, cell: str) -> list[str]:
             return [re.sub(r"[,;]$|\s\|$", "", cell[a:b].rstrip()) for a, b in spans]
     if re.fullmatch(r"\[[^\[\]]*\]", cell):
         cell = cell[1:-1]
-    for separator in ("\n", " | ", ";", "|"):
+    modulus = re.search(r"(^|[\s,(=+-])\|[^|\s][^|]{0,80}\|", cell)
+    for separator in ("\n", " | ", ";", *"|" * (not modulus)):
         if separator in cell:
             return cell.split(separator)
     outside = r"(?![^()\[\]{}]{0,200}[)\]}])"  # A comma in brackets belongs to a pair or a set.
