@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from whywrong.backends.settings import SMALL_ENCODER
+from whywrong.data import schema
 from whywrong.data.notes import NO_PICTURE, SAME, SHORTENED, notes
+from whywrong.data.queries import QueryView
 from whywrong.data.reading.markup import as_shown
 from whywrong.data.text import plain
 from whywrong.data.wording import wording
@@ -155,3 +157,12 @@ PIECES = [*_LATEX.split(), *_HTML.split(), " "]
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_cleaned_to_one_line_without_an_error(text):
     assert "\n" not in plain(as_shown(text))
+
+
+@pytest.mark.parametrize("latex", ["plain", "keep"])
+@pytest.mark.parametrize("count", [45, 60])
+def test_an_answer_is_shortened_exactly_when_it_is_noted(latex, count):
+    cells = {"question": "Why?", "correct": "1", "wrong": r"\frac{1}{2} + " * count}
+    (row,) = schema.records(schema.distractors([cells]))
+    shown = QueryView(latex=latex).fields(row)["wrong"]
+    assert ("…" in shown) == (SHORTENED in notes(row)) == (count == 60)

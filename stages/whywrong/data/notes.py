@@ -25,20 +25,22 @@ def is_the_correct_one(row: Row) -> bool:
     return wording(row["correct"]) == wording(row["wrong"]) and bool(has_words or same_case)
 
 
-def shortened(answer: str) -> str:
-    """Without its middle, if it is too long."""
-    pieces = list(_PIECE.finditer(answer)) if len(answer) > _LONGEST_ANSWER else []
-    if len(pieces) <= _LONGEST_ANSWER:
-        return answer
-    kept = _LONGEST_ANSWER // 4
+def is_too_long(answer: str) -> bool:
+    text = plain(answer) if len(answer) > _LONGEST_ANSWER else ""
+    return len(_PIECE.findall(text)) > _LONGEST_ANSWER
+
+
+def without_its_middle(answer: str) -> str:
+    pieces = list(_PIECE.finditer(answer))
+    kept = min(_LONGEST_ANSWER, len(pieces)) // 4
     return f"{answer[: pieces[kept - 1].end()]} … {answer[pieces[-kept].start() :]}"
 
 
 def notes(row: Row) -> list[str]:
-    question, *answers = (plain(row[column]) for column in ("question", "correct", "wrong"))
+    answers = row["correct"], row["wrong"]
     found = {
         SAME: is_the_correct_one(row),
-        NO_PICTURE: any(NO_ALT_TEXT in text for text in (question, *answers)),
-        SHORTENED: any(shortened(answer) != answer for answer in answers),
+        NO_PICTURE: any(NO_ALT_TEXT in plain(text) for text in (row["question"], *answers)),
+        SHORTENED: any(map(is_too_long, answers)),
     }
     return [note for note, applies in found.items() if applies]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import pandas as pd
 
-from whywrong.data.notes import shortened
+from whywrong.data.notes import is_too_long, without_its_middle
 from whywrong.data.rankings import Array
 from whywrong.data.schema import Row
 from whywrong.data.text import plain
@@ -62,7 +62,8 @@ class QueryView(Settings):
             "rationale": rationales[self.rationale],
         }
         fields = {name: self.clean(text) for name, text in fields.items()}
-        return fields | {name: shortened(fields[name]) for name in ("correct", "wrong")}
+        long = (name for name in ("correct", "wrong") if is_too_long(row[name]))
+        return fields | {name: without_its_middle(fields[name]) for name in long}
 
     def clean(self, text: str) -> str:
         return plain(text) if self.latex == "plain" else text
