@@ -201,6 +201,7 @@ stages:
     - data/params/retrieval
     - data/code/gather_training_rows
     outs:
+    - data/examples.parquet
     - data/training_rows.parquet
 
   search_dense:
@@ -228,6 +229,7 @@ stages:
       deps:
       - data/explained/misconceptions.parquet
       - data/explained/queries.parquet
+      - data/examples.parquet
       - data/training_rows.parquet
       - data/params/lexical.${key}
       - data/params/retrieval
@@ -457,7 +459,7 @@ stages:
     - models/cascade.json
     - data/explained/misconceptions.parquet
     - data/tables/subjects.parquet
-    - data/split/train.parquet
+    - data/examples.parquet
     - metrics/summary.json
     - data/params/retrievers
     - data/params/lexical

@@ -193,6 +193,7 @@ retrievers:
       subjects: own  # none, own, or parents as well.
       rationale: short  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
+      contrast: false  # true adds words for how the wrong answer differs from the right one.
     query_prefix: ""  # Some models expect an instruction here.
     query_tokens: 192  # The rationale is shortened first, then the question; never the answers.
     conclusion_weight: 0.75  # Adds the end of the long rationale to the query's vector. Changing it retrains nothing.
@@ -238,7 +239,9 @@ lexical:
       subjects: own  # none, own, or parents as well.
       rationale: long  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
+      contrast: false  # true adds words for how the wrong answer differs from the right one.
     explanations: true  # Whether a misconception's explanation is searched as well as its name.
+    examples: 0  # The share of a misconception's vector that comes from the training rows that carry it.
 
 retrieval:
   depth: 100  # Misconceptions kept for each wrong answer.
@@ -269,6 +272,7 @@ rerankers:
       subjects: parents  # none, own, or parents as well.
       rationale: short  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
+      contrast: false  # true adds words for how the wrong answer differs from the right one.
     query_tokens: 128  # The rationale is shortened first, then the question; never the answers or options.
     demonstrations: 0  # Training answers shown beside each candidate.
     demonstration_tokens: 64
@@ -315,6 +319,7 @@ neighbours:
       subjects: own  # none, own, or parents as well.
       rationale: none  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
+      contrast: false  # true adds words for how the wrong answer differs from the right one.
     count_weight: 0.2  # Times the log of a label's number of examples, added to its best cosine.
     baseline: 0.45  # The score of an unseen label. Raise it if most labels will be unseen.
 

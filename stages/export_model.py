@@ -46,7 +46,7 @@ def main() -> None:
         parts={"retrievers": retrievers, "rerankers": rerankers},
         bank=pd.read_parquet("data/explained/misconceptions.parquet"),
         subjects=pd.read_parquet("data/tables/subjects.parquet"),
-        examples=pd.read_parquet("data/split/train.parquet"),
+        examples=pd.read_parquet("data/examples.parquet"),
         summary=read_json("metrics/summary.json"),
     )
 

@@ -1,4 +1,4 @@
-"""List every row that a model may train on, so that the retrievers find it negatives."""
+"""List every row that a model may train on, as an example and to be found negatives."""
 
 from _stage import params, run
 
@@ -14,8 +14,10 @@ def main() -> None:
     sets = [IMPORTED, *params("generations", dict)]
     synthetic = [Pool.read(Path("data/synthetic", name)).accepted for name in sets]
     rows = pd.concat([pd.read_parquet("data/explained/train.parquet"), *synthetic])
+    rows = rows.drop_duplicates("id")
+    write_parquet("data/examples.parquet", rows)
     rows = rows if params("retrieval.mine", bool) else rows[:0]
-    write_parquet("data/training_rows.parquet", rows.drop_duplicates("id").assign(label=""))
+    write_parquet("data/training_rows.parquet", rows.assign(label=""))
 
 
 if __name__ == "__main__":

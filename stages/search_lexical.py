@@ -13,7 +13,8 @@ from whywrong.retrieval.search import Search, search
 def main() -> None:
     name = sys.argv[1]
     bank = pd.read_parquet("data/explained/misconceptions.parquet")
-    retriever = LexicalRetriever.fit(params(f"lexical.{name}", LexicalSettings), bank)
+    examples = pd.read_parquet("data/examples.parquet")
+    retriever = LexicalRetriever.fit(params(f"lexical.{name}", LexicalSettings), bank, examples)
     depth = params("retrieval", Search).depth
     for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
         rankings = search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)

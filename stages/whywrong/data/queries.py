@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 import pandas as pd
 
+from whywrong.data.contrast import contrast
 from whywrong.data.notes import is_too_long, without_its_middle
 from whywrong.data.rankings import Array
 from whywrong.data.schema import Row
 from whywrong.data.text import plain
 from whywrong.settings import Mark, Settings, placeholders
 
-_FIELDS = ("topic", "question", "correct", "wrong", "rationale")
+_FIELDS = ("topic", "question", "correct", "wrong", "contrast", "rationale")
 _NO_RATIONALE = {"rationale": "", "summary": "", "other_rationales": ""}
 _COPY = " without its rationale"  # Ends the id of a row's copy.
 _LEAST_ROWS = 20
@@ -24,11 +25,14 @@ class QueryView(Settings):
     """none, short, long or all."""
     latex: Literal["plain", "keep"] = "plain"
     """plain rewrites LaTeX as plain maths; keep leaves it."""
+    contrast: bool = False
+    """true adds words for how the wrong answer differs from the right one."""
     lines: Annotated[list[Annotated[str, placeholders(*_FIELDS)]], Mark.UNLISTED] = [
         "$topic",
         "$question",
         "Correct: $correct",
         "Wrong: $wrong",
+        "$contrast",
         "$rationale",
     ]
     """The query's text. A line that comes out empty is left out."""
@@ -62,6 +66,8 @@ class QueryView(Settings):
             "rationale": rationales[self.rationale],
         }
         fields = {name: self.clean(text) for name, text in fields.items()}
+        compared = (plain(row[name]) for name in ("question", "correct", "wrong"))
+        fields["contrast"] = contrast(*compared) if self.contrast else ""
         long = (name for name in ("correct", "wrong") if is_too_long(row[name]))
         return fields | {name: without_its_middle(fields[name]) for name in long}
 

@@ -1,14 +1,15 @@
-"""A retriever that compares TF-IDF vectors. It learns from the bank alone, with no labels."""
+"""A retriever that compares TF-IDF vectors: of the bank's text, and of its labelled examples."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_matrix
 
-from whywrong.data.queries import QueryView
+from whywrong.data.queries import QueryView, without_rationale
 from whywrong.data.rankings import Array
 from whywrong.data.schema import records
 from whywrong.data.wording import Terms
@@ -25,6 +26,8 @@ class LexicalSettings(Settings):
     query: QueryView = QueryView(rationale="long")
     explanations: bool = True
     """Whether a misconception's explanation is searched as well as its name."""
+    examples: float = Field(0, ge=0, lt=1)
+    """The share of a misconception's vector that comes from the training rows that carry it."""
     terms: Annotated[Terms, Mark.UNLISTED] = Terms()
 
 
@@ -35,13 +38,24 @@ class LexicalRetriever:
         self.index = index  # [terms, bank]
 
     @classmethod
-    def fit(cls, settings: LexicalSettings, bank: pd.DataFrame) -> Self:
-        vectorizer = settings.terms.vectorizer(settings.units)
-        names = bank["name"].map(settings.query.clean)
-        notes = bank["explanation"].map(settings.query.clean) if settings.explanations else ""
-        explained = vectorizer.fit_transform(names + " " + notes)
+    def fit(
+        cls, settings: LexicalSettings, bank: pd.DataFrame, examples: pd.DataFrame | None = None
+    ) -> Self:
+        """`examples` are labelled rows. A misconception with none keeps its own text's vector."""
+        view, vectorizer = settings.query, settings.terms.vectorizer(settings.units)
+        names = bank["name"].map(view.clean)
+        notes = bank["explanation"].map(view.clean) if settings.explanations else ""
+        position = {key: at for at, key in enumerate(bank["id"])}
+        rows = records(examples) if examples is not None and settings.examples else []
+        rows = [without_rationale(row) for row in rows if row["label"] in position]
+        texts = [view.text(view.fields(row)) for row in rows]
+        vectors = vectorizer.fit_transform([*(names + " " + notes), *texts])
         # The name counts for half, however long its explanation is.
-        return cls(settings, vectorizer, ((explained + vectorizer.transform(names)) / 2).T.tocsr())
+        index = (vectors[: len(bank)] + vectorizer.transform(names)) / 2
+        if rows:
+            labels = [position[row["label"]] for row in rows]
+            index = _with_examples(index, vectors[len(bank) :], labels, settings.examples)
+        return cls(settings, vectorizer, index.T.tocsr())
 
     @classmethod
     def load(cls, settings: LexicalSettings, folder: Path) -> Self:
@@ -63,3 +77,12 @@ class LexicalRetriever:
     def similarities(self, rows: pd.DataFrame) -> Array:
         texts = [self.view.text(self.view.fields(row)) for row in records(rows)]
         return (self.vectorizer.transform(texts) @ self.index).toarray()
+
+
+def _with_examples(index: Any, examples: Any, labels: list[int], share: float) -> Any:
+    from sklearn.preprocessing import normalize  # Slow to import.
+
+    count = len(labels)
+    carries = csr_matrix((np.ones(count), (labels, range(count))), (index.shape[0], count))
+    shares = share * (carries.getnnz(axis=1) > 0)[:, None]
+    return index.multiply(1 - shares) + normalize(carries @ examples).multiply(shares)

@@ -29,14 +29,18 @@ def write_model(
     examples: pd.DataFrame,
     summary: Mapping[str, object],
 ) -> None:
-    """`parts` gives the folders of the trained retrievers and rerankers, by name."""
+    """`parts` gives the folders of the trained retrievers and rerankers, by name.
+
+    `examples` are the training rows, real and synthetic.
+    """
     with atomic(folder) as draft:
         for section, folders in parts.items():
             for name, source in folders.items():
                 target = draft / section / name
                 shutil.copytree(source, target, ignore=_UNNEEDED, copy_function=shutil.copyfile)
         for name, settings in recipe.lexical.items():
-            LexicalRetriever.fit(settings, bank).save(draft / "lexical" / name)
+            LexicalRetriever.fit(settings, bank, examples).save(draft / "lexical" / name)
+        examples = examples[examples["source"] == "real"]
         if not _shows_parents(recipe):
             subjects = subjects[:0]  # Tagging then never loads a model to match subjects.
         subject_model = "" if subjects.empty else _keep_subject_model(recipe.subject_model, draft)
