@@ -1,0 +1,1 @@
+"""The parts of the matching reranker: what it compares, its network, and their training."""
