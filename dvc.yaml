@@ -162,6 +162,9 @@ stages:
       - models/clusters
       - models/reasoners
       - data/params/generations.${key}
+      - data/params/split
+      - data/params/writing
+      - data/params/solving
       - data/params/curation
       - data/params/judging
       - data/params/roles.writer

@@ -98,7 +98,7 @@ roles:
     top_p: 0.9
     max_tokens: 160
     reasoning: null
-  solver:  # Answers them, correctly and under the misconception.
+  solver:  # Answers them.
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     engine: transformers
     temperature: 0
@@ -132,10 +132,22 @@ rationales:
 # Students that learn to write rationales.
 reasoners: {}
 
+# How every generation of synthetic questions is written, solved and judged.
+writing:
+  limit: null  # Caps the `targets` of every generation: 0 turns them all off, and null is no cap.
+  seed: 1  # Draws the targets under a cap, which are the same in every generation.
+  per_request: null  # Whole questions, with their answers, in one request. null asks for one bare question.
+  wrong_answers: 3  # Labelled ones in a whole question, at most.
+  related: 8  # The nearest misconceptions that are listed with each target, for its other wrong answers.
+
+solving:
+  per_request: 80  # Whole questions in one request. A bare question is solved alone.
+
 judging:
   mode: labels  # labels: the scale times the probability of Yes. reasoned: a written score.
   scale: 5  # Scores run from 0 to this.
   threshold: 1  # A row is accepted above this score.
+  per_request: null  # Wrong answers in one request, for a strong model. null shows one, after worked examples.
 
 judge_check:
   rows: 16  # Real rows on which the judge is measured.
@@ -160,9 +172,9 @@ generations:
     clusters: null  # For grouped: an entry of `clusters`.
     targets: 6  # Misconceptions, or clusters, to write for: 0 is off, and null is all.
     questions: 2  # For each target.
-    examples: 3  # In each prompt.
+    examples: 3  # Shown for each target.
     rationales: false  # Whether the reasoner also explains the accepted rows.
-    seed: 1
+    seed: 1  # Draws the examples.
   generation2:
     after: generation1
     strategy: shared

@@ -1,4 +1,4 @@
-"""Measure how well the judge tells real rows from the same rows with a swapped label."""
+"""Measure how well the judge tells real rows from the same rows with another label."""
 
 from _client import open_client
 from _stage import params, run
@@ -7,7 +7,7 @@ import pandas as pd
 
 from whywrong.files import write_json
 from whywrong.llm.settings import Role
-from whywrong.synthesis.judging import measure_judge
+from whywrong.synthesis.judge_check import measure_judge
 from whywrong.synthesis.settings import JudgeCheck, Judging
 
 

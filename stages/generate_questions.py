@@ -3,6 +3,7 @@
 from _client import open_client
 from _stage import params, run
 
+import json
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from whywrong.data.synthetic import Pool
 from whywrong.files import read_json, write_json
 from whywrong.llm.settings import Role
 from whywrong.synthesis.generation import QuestionGenerator, Sources
-from whywrong.synthesis.settings import Curation, Generation, Judging
+from whywrong.synthesis.settings import Curation, Generation, Judging, Solving, Writing
 
 
 def main() -> None:
@@ -26,6 +27,7 @@ def main() -> None:
         clusters=read_json(f"models/clusters/{settings.clusters}.json")
         if settings.clusters
         else [],
+        split=json.dumps(params("split", dict), sort_keys=True),
     )
     with open_client() as client:
         generator = QuestionGenerator(
@@ -36,12 +38,13 @@ def main() -> None:
             reasoner=params("roles.reasoner", Role),
             judging=params("judging", Judging),
             curation=params("curation", Curation),
+            writing=params("writing", Writing),
+            solving=params("solving", Solving),
         )
         funnel, pool = generator.generate(name, settings, sources)
     pool.write(Path("data/synthetic", name))
-    write_json(
-        f"metrics/teacher/generations/{name}.json", funnel.metrics(sources.bank) | client.dropped
-    )
+    metrics = funnel.metrics(sources.bank) | funnel.efficiency(client.cost) | client.dropped
+    write_json(f"metrics/teacher/generations/{name}.json", metrics)
 
 
 if __name__ == "__main__":

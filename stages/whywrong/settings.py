@@ -69,6 +69,10 @@ class Settings(BaseModel):
         fields = type(self).model_fields.items()
         return {key for key, field in fields if any(mark in field.metadata for mark in marks)}
 
+    def inherited(self) -> set[str]:
+        """The keys whose values come from another group, which a preset does not write out."""
+        return set()
+
     def decisive(self) -> dict[str, Any]:
         """The values that decide this group's own costly work, such as training its model."""
         return {

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from author import author, job_of
 from fakes import ChatServer, completion
 from oracle import answer_files, asked_in, entries, knowing, ranker, reply
 from projects import SAMPLE, contents, environment, stages_run
@@ -52,7 +53,7 @@ def hosted(light, overconfident, tmp_path_factory):
                 "roles": {"ranker": {"model": "strong", "engine": "openai"}},
                 "steps": {"settle": {"weight": 0.5}},
             },
-            clear=["retrievers"],
+            clear=["retrievers", "generations"],
         )
         project.first_run = project.dvc("repro", RANKER_KEY=KEY)
         project.server = running
@@ -143,6 +144,27 @@ def test_the_batch_engine_gives_the_same_ranking_and_reruns_no_local_step(
     assert "score_window@examples" not in stages_run(output)
     name = "data/calibrated.parquet"
     assert contents(project.folder / name) == contents(hosted.folder / name)
+
+
+def test_a_generation_takes_two_batches_from_the_rankers_model_and_one_line_turns_it_off(
+    light, tmp_path
+):
+    project = light.copy(tmp_path / "copy")
+    project.run("whywrong", "preset", "hosted")
+    project.edit({"roles": {"ranker": {"model": "mine"}}, "writing": {"limit": 5}})
+    stage, rounds = "generate_questions@generation1", []
+    for options in ([], ["--single-item"]):
+        assert "exited with 75" in project.dvc("repro", *options, stage, fails=True)
+        bodies = answer_files(project.folder / ".replies/batch", author(score=lambda *_: 9))
+        rounds.append(sorted((job_of(body), body["model"]) for body in bodies))
+    assert rounds == [[("write", "mine")], [("judge", "mine"), ("solve", "mine")]]
+    project.dvc("repro", "--single-item", stage)
+    metrics = project.json("metrics/teacher/generations/generation1.json")
+    assert (metrics["accepted"], metrics["yield"], metrics["output_tokens"]) == (15, 1, 250)
+
+    project.edit({"writing": {"limit": 0}})
+    project.dvc("repro", stage)
+    assert project.json("metrics/teacher/generations/generation1.json")["candidates"] == 0
 
 
 def test_no_held_out_question_is_shown_as_an_example(hosted):

@@ -22,11 +22,18 @@ from whywrong.llm.settings import LlmSettings
 from whywrong.synthesis.answers import equal_answers
 from whywrong.synthesis.explanations import explain
 from whywrong.synthesis.generation import QuestionGenerator, Sources
-from whywrong.synthesis.judging import measure_judge
+from whywrong.synthesis.judge_check import measure_judge
 from whywrong.synthesis.merging import merge_names
 from whywrong.synthesis.rationales import add_rationales
 from whywrong.synthesis.seeding import choose_seeds, confused_clusters
-from whywrong.synthesis.settings import Curation, Distillation, Generation, Judging
+from whywrong.synthesis.settings import (
+    Curation,
+    Distillation,
+    Generation,
+    Judging,
+    Solving,
+    Writing,
+)
 from whywrong.synthesis.student import teach, train_student
 from whywrong.training.examples import TrainingData
 
@@ -53,9 +60,9 @@ def judging(**changes):
 
 
 def generate(client, sources, settings, **changes):
-    return QuestionGenerator(client, ROLE, ROLE, ROLE, ROLE, judging(**changes), CURATION).generate(
-        "new", settings, sources
-    )
+    return QuestionGenerator(
+        client, ROLE, ROLE, ROLE, ROLE, judging(**changes), CURATION, Writing(), Solving()
+    ).generate("new", settings, sources)
 
 
 def fields(body):
@@ -161,6 +168,7 @@ def test_each_strategy_chooses_its_own_seeds(dataset, real):
     def seeds(strategy, **changes):
         found = choose_seeds(
             generation(strategy=strategy, targets=None, **changes),
+            Writing(),
             bank,
             train,
             earlier,
@@ -244,6 +252,16 @@ def test_changing_the_threshold_asks_for_nothing_again(client, server, sources, 
     _, lenient = generate(client, sources, settings, threshold=1)
     assert set() < set(strict.accepted["id"]) < set(lenient.accepted["id"])
     assert len(server.bodies) == asked
+
+
+def test_a_rerun_counts_the_same_tokens(server, tmp_path, sources):
+    costs = []
+    for _ in range(2):
+        with server_client(server, tmp_path) as client:
+            generate(client, sources, generation(targets=2))
+        costs.append(client.cost)
+    assert costs[0] == costs[1]
+    assert costs[0].written == 100 * len(server.bodies) > 0
 
 
 def test_a_generation_that_yields_nothing_is_an_empty_set(client, server, sources, tmp_path):

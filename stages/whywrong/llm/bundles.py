@@ -122,6 +122,20 @@ class Bundler(Generic[Item, Answer]):
             raise Unanswered(f"{path} is with the provider. Run the same command again later.")
         return self._found(items)
 
+    def tally(self, items: Sequence[Item]) -> None:
+        """Add these items' share of their replies, new or stored, to the client's totals."""
+        held: dict[str, dict[int, Item]] = defaultdict(dict)
+        for item in items:
+            for key, place in self._client.store.requests_about(self._key(item)):
+                held[key][place] = item
+        for key, by_place in held.items():
+            if reply := self._client.stored(self._role, key):
+                size, tokens = self._client.store.bundle_size(key)
+                self._client.tally(self._role, key, reply, tokens, min(len(by_place) / size, 1))
+                parsed = self._parsed(reply.text)
+                if any(self._task.answer(i, parsed, at) is None for at, i in by_place.items()):
+                    self._client.count_dropped(reply)
+
     @property
     def _batch(self) -> BatchEngine:
         return cast(BatchEngine, self._client.engine(self._role))
@@ -173,7 +187,8 @@ class Bundler(Generic[Item, Answer]):
         for (attempt, failures), group in sorted(waiting.items()):
             for bundle, request in self._requests(group, attempt, failures):
                 key = request.key(self._model)
-                self._client.store.note_items(key, [self._key(item) for item in bundle])
+                about = [self._key(item) for item in bundle]
+                self._client.store.note_items(key, about, prompt_tokens(request.chat))
                 answered |= bool(self._client.stored(self._role, key))
                 plan.append((bundle, request))
         # Batch replies may have come to a store that had not seen their requests.

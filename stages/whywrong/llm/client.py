@@ -13,7 +13,7 @@ from whywrong.backends.settings import Runtime
 from whywrong.backends.tokens import Chat
 from whywrong.backends.weights import identity
 from whywrong.errors import InputError
-from whywrong.llm.budget import Budget
+from whywrong.llm.budget import Budget, likely_tokens, prompt_tokens
 from whywrong.llm.interface import Engine, Replies, Reply, Request, Usage, is_verdict, scoring_key
 from whywrong.llm.settings import LlmSettings, Role, ServerSettings
 from whywrong.llm.store import ReplyStore
@@ -64,6 +64,8 @@ class Client:
         self.dropped: Counter[str] = Counter(truncated=0, malformed=0)
         self.usage = Usage()
         """Of the replies that this client received. Stored ones cost nothing."""
+        self.cost = Usage()
+        """Of the replies that its results rest on, whether new or stored."""
         self.store = ReplyStore(root / settings.store)
         self._root, self._cap = root, cap
         self._loaded: dict[tuple[str, str], Engine] = {}
@@ -94,6 +96,7 @@ class Client:
         replies = self._replies(
             role,
             [request.key(model) for request in requests],
+            chats,
             lambda new: self.engine(role).generate([requests[i] for i in new]),
             title,
         )
@@ -107,6 +110,7 @@ class Client:
         replies = self._replies(
             role,
             [scoring_key(model, chat, labels) for chat in chats],
+            chats,
             lambda new: self.engine(role).score([chats[i] for i in new], labels),
             title,
         )
@@ -121,8 +125,23 @@ class Client:
         self.store.put(key, reply, self._server(role))
         self.usage += reply.usage or Usage()
 
+    def tally(self, role: Role, key: str, reply: Reply, prompt: int, share: float = 1) -> None:
+        """Add a reply to `cost`. Where no server counted, `prompt` and its text are estimates."""
+        counted = self.store.usage(key, self._server(role))
+        read = counted.read or prompt
+        written = counted.written or likely_tokens(reply.text) + bool(reply.log_probs)
+        self.cost += Usage(read=round(share * read), written=round(share * written))
+
+    def count_dropped(self, reply: Reply) -> None:
+        self.dropped["malformed" if reply.complete else "truncated"] += 1
+
     def _replies(
-        self, role: Role, keys: list[str], ask: Callable[[list[int]], Replies], title: str
+        self,
+        role: Role,
+        keys: list[str],
+        chats: Sequence[Chat],
+        ask: Callable[[list[int]], Replies],
+        title: str,
     ) -> list[Reply]:
         """An empty reply is a server's fault, and no answer: each run asks for it again."""
         distinct = {key: position for position, key in enumerate(keys)}
@@ -136,6 +155,9 @@ class Client:
             if not answered and wasted == _PATIENCE and self._kind(role) != "batch":
                 raise _no_answers(role, f"{title}: the first {wasted}")
         replies = [self.stored(role, key) for key in keys]
+        for key, at in distinct.items():
+            if stored := replies[at]:
+                self.tally(role, key, stored, prompt_tokens(chats[at]))
         if None in replies:
             log.warning(f"{title}: {replies.count(None)} prompts are too long for the model")
         empty = sum(reply.empty for reply in replies if reply)
@@ -146,7 +168,7 @@ class Client:
     def _accept(self, reply: Reply, value: T | None) -> T | None:
         if reply.complete and value is not None:
             return value
-        self.dropped["malformed" if reply.complete else "truncated"] += 1
+        self.count_dropped(reply)
         return None
 
     def identity(self, role: Role) -> str:

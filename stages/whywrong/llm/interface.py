@@ -81,7 +81,7 @@ class Reply:
     log_probs: list[float] = field(default_factory=list)
     """One per label when scoring, up to a constant; none if the model would not give them."""
     usage: Usage | None = field(default=None, compare=False)
-    """It is not stored."""
+    """The store keeps it apart, so a stored reply has none."""
 
     @property
     def empty(self) -> bool:

@@ -11,13 +11,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whywrong.errors import InputError
-from whywrong.llm.interface import Reply
+from whywrong.llm.interface import Reply, Usage
 
 FORMAT = 1
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT);
 CREATE TABLE IF NOT EXISTS served (key TEXT, server TEXT, reply TEXT, PRIMARY KEY (key, server));
 CREATE TABLE IF NOT EXISTS items (item TEXT, key TEXT, place INTEGER, PRIMARY KEY (item, key));
+CREATE TABLE IF NOT EXISTS bundles (key TEXT PRIMARY KEY, items INTEGER, tokens INTEGER);
+CREATE TABLE IF NOT EXISTS usage (
+    key TEXT, server TEXT, read INTEGER, written INTEGER, PRIMARY KEY (key, server)
+);
 PRAGMA user_version = {FORMAT};
 """
 
@@ -55,14 +59,33 @@ class ReplyStore:
             if not (known := self.get(key, server)) or known.empty:
                 slots = ", ".join("?" * len(values))
                 self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({slots})", values)
+                if used := reply.usage:
+                    counts = key, server or "", used.read, used.written
+                    self._db.execute("INSERT OR REPLACE INTO usage VALUES (?, ?, ?, ?)", counts)
 
-    def note_items(self, key: str, items: Sequence[str]) -> None:
+    def usage(self, key: str, server: str | None = None) -> Usage:
+        """What the server counted for a stored reply, or zeros if it counted nothing."""
+        query = (
+            "SELECT read, written FROM usage WHERE key = :key "
+            "AND server IN (coalesce(:server, server), '') ORDER BY server DESC"
+        )
+        read, written = self._db.execute(query, {"key": key, "server": server}).fetchone() or (0, 0)
+        return Usage(read=read, written=written)
+
+    def note_items(self, key: str, items: Sequence[str], tokens: int) -> None:
         """Say what a request asks about, so that each item finds its reply in any later run."""
         with self._db:
+            size = key, len(items), tokens
+            self._db.execute("INSERT OR IGNORE INTO bundles VALUES (?, ?, ?)", size)
             self._db.executemany(
                 "INSERT OR IGNORE INTO items VALUES (?, ?, ?)",
                 [(item, key, place) for place, item in enumerate(items)],
             )
+
+    def bundle_size(self, key: str) -> tuple[int, int]:
+        """The items in a request that was noted, and the estimated tokens of its prompt."""
+        query = "SELECT items, tokens FROM bundles WHERE key = ?"
+        return self._db.execute(query, (key,)).fetchone() or (1, 0)
 
     def requests_about(self, item: str) -> list[tuple[str, int]]:
         """Each one's key and the item's place in it, oldest first."""

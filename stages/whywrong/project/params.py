@@ -86,6 +86,9 @@ class Params(Settings):
     rationales: synthesis.Rationales = synthesis.Rationales()
     reasoners: dict[Name, synthesis.Distillation] = {}
     """Students that learn to write rationales."""
+    writing: synthesis.Writing = synthesis.Writing()
+    """How every generation of synthetic questions is written, solved and judged."""
+    solving: synthesis.Solving = synthesis.Solving()
     judging: synthesis.Judging = synthesis.Judging()
     judge_check: synthesis.JudgeCheck = synthesis.JudgeCheck()
     curation: synthesis.Curation = synthesis.Curation()

@@ -117,10 +117,12 @@ def _needs(params: Params) -> Iterator[Need]:
 
 
 def _roles_at_work(params: Params) -> set[str]:
-    writing = any(entry.targets != 0 for entry in params.generations.values())
+    generations = [entry for entry in params.generations.values() if entry.targets != 0]
+    writing = params.writing.limit != 0 and bool(generations)
     at_work = {
         "explainer": params.explanations.limit != 0,
-        "reasoner": params.rationales.limit != 0 or writing,
+        "reasoner": params.rationales.limit != 0
+        or (writing and any(entry.rationales for entry in generations)),
         "writer": writing,
         "solver": writing,
         "judge": params.judge_check.rows or params.imported.judge or writing,

@@ -21,7 +21,7 @@ _HEADINGS = {
     "calibration": "Results",
 }
 """Each stands above the section that it is listed under."""
-_LEADING = ("kind", "engine", "model", "after")
+_LEADING = ("kind", "same_as", "engine", "model", "after")
 _PLAIN = re.compile(r"(?!(true|false|null|yes|no|on|off|y|n)$)[a-z][\w./@-]*", re.IGNORECASE)
 
 
@@ -46,7 +46,8 @@ def _lines(key: str, value: Any, comment: str | None, said: set[str]) -> Iterato
         inner = [
             (name, item, fields[name].description)
             for name, item in value
-            if name not in unlisted or item != fields[name].default
+            if name not in value.inherited()
+            and (name not in unlisted or item != fields[name].default)
         ]
         inner.sort(key=lambda item: item[0] not in _LEADING)
     elif isinstance(value, dict) and value:

@@ -11,22 +11,26 @@ from whywrong.data.wording import most_alike, wording
 from whywrong.llm.client import Client
 from whywrong.llm.settings import Role
 from whywrong.synthesis.answers import equal_answers
+from whywrong.synthesis.blind_solving import solve_blind
+from whywrong.synthesis.bundling import in_one_round
 from whywrong.synthesis.funnel import Funnel
 from whywrong.synthesis.judging import judge
-from whywrong.synthesis.settings import Judging
+from whywrong.synthesis.settings import Judging, Solving
 
 
-def drop_duplicates(funnel: Funnel, known: Iterable[Row], columns: Sequence[str]) -> None:
-    """Reject a row that agrees in these columns with a known row or an earlier candidate."""
+def drop_duplicates(
+    funnel: Funnel, known: Iterable[Row], columns: Sequence[str], unit: str = "id"
+) -> None:
+    """Reject a row that agrees in these columns with a known row or an earlier candidate.
+
+    Candidates with the same value in the column `unit` do not repeat each other.
+    """
 
     def key(row: Row) -> tuple[str, ...]:
         return tuple(wording(row[column]) for column in columns)
 
-    seen = set(map(key, known))
-    repeats = []
-    for own in map(key, funnel.live):
-        repeats.append(own in seen)
-        seen.add(own)
+    first: dict[tuple[str, ...], str | None] = dict.fromkeys(map(key, known))
+    repeats = [first.setdefault(key(row), row[unit]) != row[unit] for row in funnel.live]
     funnel.reject("duplicate", repeats)
 
 
@@ -47,8 +51,30 @@ def drop_equal_answers(funnel: Funnel, name_of: Mapping[str, str]) -> None:
 def drop_judged_low(
     funnel: Funnel, client: Client, role: Role, judging: Judging, name_of: Mapping[str, str]
 ) -> None:
-    scores = judge(
-        client, role, judging, funnel.live, [name_of[row["label"]] for row in funnel.live]
+    _apply_scores(funnel, judge(client, role, judging, funnel.live, name_of), judging)
+
+
+def drop_disputed_and_judged_low(
+    funnel: Funnel,
+    client: Client,
+    solver: tuple[Role, Solving],
+    scorer: tuple[Role, Judging],
+    name_of: Mapping[str, str],
+) -> None:
+    """The judge does not wait for the solver, so that their batch files go out together."""
+    rows = funnel.live
+    choices, scores = in_one_round(
+        lambda: solve_blind(client, *solver, rows), lambda: judge(client, *scorer, rows, name_of)
     )
+    score_of = dict(zip((row["id"] for row in rows), scores, strict=True))
+    for row, choice in zip(rows, choices, strict=True):
+        if choice is None:
+            row["reason"] = "unsolved"
+        elif choice != row["correct"]:
+            row.update(reason="disputed", detail=f"The solver chose {choice or 'no option'}")
+    _apply_scores(funnel, [score_of[row["id"]] for row in funnel.live], scorer[1])
+
+
+def _apply_scores(funnel: Funnel, scores: Sequence[float | None], judging: Judging) -> None:
     funnel.fill("unjudged", scores, lambda score: {"score": f"{score:.3f}"})
     funnel.reject(JUDGED_LOW, (float(row["score"]) <= judging.threshold for row in funnel.live))

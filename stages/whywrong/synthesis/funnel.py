@@ -9,12 +9,13 @@ import pandas as pd
 from whywrong.data import schema
 from whywrong.data.schema import Row
 from whywrong.data.synthetic import COLUMNS, JUDGED_LOW
+from whywrong.llm.interface import Usage
 
 T = TypeVar("T")
 
 REASONS = (
-    "bad_row", "unwritten", "ambiguous_label", "duplicate", "near_copy", "unsolved",
-    "equal_answers", "no_construct", "unjudged", JUDGED_LOW,
+    "bad_row", "unwritten", "unknown_label", "ambiguous_label", "duplicate", "near_copy",
+    "unsolved", "equal_answers", "disputed", "no_construct", "unjudged", JUDGED_LOW,
 )  # fmt: skip
 
 
@@ -48,4 +49,13 @@ class Funnel:
             **{reason: counts[reason] for reason in REASONS if counts[reason]},
             "accepted": counts[""],
             "bank_coverage": round(float(covered), 4),
+        }
+
+    def efficiency(self, cost: Usage) -> dict[str, float | None]:
+        accepted, tokens = len(self.live), cost.read + cost.written
+        return {
+            "yield": round(accepted / len(self.rows), 4) if self.rows else None,
+            "input_tokens": cost.read,
+            "output_tokens": cost.written,
+            "tokens_per_accepted": round(tokens / accepted, 1) if accepted else None,
         }

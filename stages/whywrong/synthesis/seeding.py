@@ -11,7 +11,7 @@ import pandas as pd
 from whywrong.data.rankings import Rankings
 from whywrong.data.sampling import capped, stable_hash
 from whywrong.data.schema import Row, records
-from whywrong.synthesis.settings import Generation
+from whywrong.synthesis.settings import Generation, Writing
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,21 @@ class Seed:
 
 def choose_seeds(
     settings: Generation,
+    writing: Writing,
     bank: pd.DataFrame,
     real: pd.DataFrame,
     earlier: pd.DataFrame,
     clusters: list[list[str]],
 ) -> list[Seed]:
-    """`earlier` holds the rows accepted in earlier generations."""
-    pool = _ExamplePool(records(real), records(earlier), settings.seed)
-    ids = [entry["id"] for entry in capped(records(bank), None, settings.seed)]
+    """`earlier` holds the rows accepted in earlier generations.
+
+    Which targets a cap leaves depends on the bank and `writing.seed` alone, except for the
+    strategies unseen and grouped, whose targets come from the train split.
+    """
+    whole = writes_whole_questions(settings, writing)
+    pool = _ExamplePool(records(real), records(earlier), settings.seed, real_first=whole)
+    cap = min((n for n in (settings.targets, writing.limit) if n is not None), default=None)
+    ids = [entry["id"] for entry in capped(records(bank), None, writing.seed)]
     count = settings.examples
     seeds: Iterator[Seed]
     match settings.strategy:
@@ -39,26 +46,34 @@ def choose_seeds(
         case "unseen":
             seen = set(real["label"])
             seeds = (Seed([key], pool.padded([], key, count)) for key in ids if key not in seen)
-        case "shared":
+        case "harder" if not whole:
+            seeds = (
+                Seed([key], own[:2]) for key in ids[:cap] if len(own := pool.sharing([key])) > 1
+            )
+        case "shared" | "harder":
             seeds = (Seed([key], pool.padded(pool.sharing([key]), key, count)) for key in ids)
-        case "harder":
-            seeds = (Seed([key], own[:2]) for key in ids if len(own := pool.sharing([key])) > 1)
         case "grouped":
             seeds = (
                 Seed(keys, pool.padded(pool.sharing(keys), keys[0], count)) for keys in clusters
             )
-    return list(islice(seeds, settings.targets))
+    return list(islice(seeds, cap))
+
+
+def writes_whole_questions(settings: Generation, writing: Writing) -> bool:
+    """The grouped strategy lets the writer name a misconception, so it asks for one at a time."""
+    return writing.per_request is not None and settings.strategy != "grouped"
 
 
 class _ExamplePool:
     """Examples in hashed order, so that adding questions changes few prompts."""
 
-    def __init__(self, real: list[Row], earlier: list[Row], seed: int) -> None:
+    def __init__(self, real: list[Row], earlier: list[Row], seed: int, real_first: bool) -> None:
         self.seed = seed
         self.real = capped(real, None, seed)
         self.places = [stable_hash(seed, row["id"]) for row in self.real]
         self.by_label: dict[str, list[Row]] = defaultdict(list)
-        for row in capped(real + earlier, None, seed):
+        groups = [real, earlier] if real_first else [real + earlier]
+        for row in chain.from_iterable(capped(group, None, seed) for group in groups):
             self.by_label[row["label"]].append(row)
 
     def sharing(self, labels: list[str]) -> list[Row]:

@@ -1,30 +1,53 @@
 """Params of the teacher's stages."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from whywrong.backends.settings import SMALL_DECODER, SMALL_ENCODER, ModelName, Training
 from whywrong.llm.settings import RANKER, Ranker, Role
-from whywrong.settings import Count, Name, Settings, Share
+from whywrong.settings import Count, Mark, Name, Settings, Share
 
 Limit = Annotated[int, Field(ge=0)] | None
 """At most this many, where None is no cap."""
 
 
+class TeacherRole(Role):
+    same_as: Annotated[Literal["ranker"] | None, Mark.UNLISTED, Mark.OPERATIONAL] = Field(
+        None, exclude=True
+    )
+    """It takes that role's model and engine, unless you give it its own."""
+
+    def inherited(self) -> set[str]:
+        return {"model", "engine"} if self.same_as else set()
+
+
 class Roles(Settings):
-    explainer: Role = Role(temperature=0.3)
+    explainer: TeacherRole = TeacherRole(temperature=0.3)
     """Explains misconceptions."""
-    reasoner: Role = Role(max_tokens=96)
+    reasoner: TeacherRole = TeacherRole(max_tokens=96)
     """Writes rationales. Its model may be a student: models/reasoners/NAME."""
-    writer: Role = Role(max_tokens=160)
+    writer: TeacherRole = TeacherRole(max_tokens=160)
     """Writes questions and names their constructs."""
-    solver: Role = Role(temperature=0, top_p=1, max_tokens=64)
-    """Answers them, correctly and under the misconception."""
-    judge: Role = Role(temperature=0, top_p=1)
+    solver: TeacherRole = TeacherRole(temperature=0, top_p=1, max_tokens=64)
+    """Answers them."""
+    judge: TeacherRole = TeacherRole(temperature=0, top_p=1)
     """Scores them."""
     ranker: Ranker = RANKER
     """Ranks misconceptions in the steps that have `ask`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_rankers_model(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        ranker = given.get("ranker")
+        ranker = dict(RANKER) | (dict(ranker) if isinstance(ranker, dict | Role) else {})
+        shared = {key: ranker[key] for key in ("model", "engine")}
+        return {
+            name: shared | role if isinstance(role, dict) and role.get("same_as") else role
+            for name, role in given.items()
+        }
 
 
 class Explanations(Settings):
@@ -39,6 +62,24 @@ class Rationales(Settings):
     """Further models, which each add a rationale for queries that show `all`."""
 
 
+class Writing(Settings):
+    limit: Limit = None
+    """Caps the `targets` of every generation: 0 turns them all off, and null is no cap."""
+    seed: int = 1
+    """Draws the targets under a cap, which are the same in every generation."""
+    per_request: Count | None = None
+    """Whole questions, with their answers, in one request. null asks for one bare question."""
+    wrong_answers: int = Field(3, ge=1, le=8)
+    """Labelled ones in a whole question, at most."""
+    related: int = Field(8, ge=0)
+    """The nearest misconceptions that are listed with each target, for its other wrong answers."""
+
+
+class Solving(Settings):
+    per_request: Count = 80
+    """Whole questions in one request. A bare question is solved alone."""
+
+
 class Judging(Settings):
     mode: Literal["labels", "reasoned"] = "labels"
     """labels: the scale times the probability of Yes. reasoned: a written score."""
@@ -46,11 +87,15 @@ class Judging(Settings):
     """Scores run from 0 to this."""
     threshold: float = Field(2, ge=0)
     """A row is accepted above this score."""
+    per_request: Count | None = None
+    """Wrong answers in one request, for a strong model. null shows one, after worked examples."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.threshold >= self.scale:
             raise ValueError(f"threshold is {self.threshold}, and no score is above {self.scale}")
+        if self.per_request and self.mode != "reasoned":
+            raise ValueError("per_request needs mode: reasoned")
         return self
 
 
@@ -87,10 +132,11 @@ class Generation(Settings):
     questions: Count = 2
     """For each target."""
     examples: Count = 3
-    """In each prompt."""
+    """Shown for each target."""
     rationales: bool = False
     """Whether the reasoner also explains the accepted rows."""
     seed: int = 1
+    """Draws the examples."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
