@@ -246,7 +246,7 @@ def test_every_candidate_is_accepted_or_kept_with_its_reason(client, server, sou
 
 @pytest.mark.parametrize("strategy", ["random", "shared", "harder", "unseen"])
 def test_changing_the_threshold_asks_for_nothing_again(client, server, sources, strategy):
-    settings = generation(strategy=strategy, targets=20, questions=1)
+    settings = generation(strategy=strategy, targets=40, questions=1)
     _, strict = generate(client, sources, settings, threshold=4)
     asked = len(server.bodies)
     _, lenient = generate(client, sources, settings, threshold=1)
