@@ -153,8 +153,9 @@ def test_a_generation_takes_two_batches_from_the_rankers_model_and_one_line_turn
     project.run("whywrong", "preset", "hosted")
     project.edit({"roles": {"ranker": {"model": "mine"}}, "writing": {"limit": 5}})
     stage, rounds = "generate_questions@generation1", []
-    for options in ([], ["--single-item"]):
-        assert "exited with 75" in project.dvc("repro", *options, stage, fails=True)
+    script = ("python", "stages/generate_questions.py", "generation1")  # Quicker than DVC.
+    for command in (("dvc", "repro", stage), script):
+        assert "Waiting for mine" in project.run(*command, fails=True)
         bodies = answer_files(project.folder / ".replies/batch", author(score=lambda *_: 9))
         rounds.append(sorted((job_of(body), body["model"]) for body in bodies))
     assert rounds == [[("write", "mine")], [("judge", "mine"), ("solve", "mine")]]
@@ -163,7 +164,7 @@ def test_a_generation_takes_two_batches_from_the_rankers_model_and_one_line_turn
     assert (metrics["accepted"], metrics["yield"], metrics["output_tokens"]) == (15, 1, 250)
 
     project.edit({"writing": {"limit": 0}})
-    project.dvc("repro", stage)
+    project.run(*script)
     assert project.json("metrics/teacher/generations/generation1.json")["candidates"] == 0
 
 
