@@ -200,13 +200,14 @@ generations:
 retrievers:
   dense:
     model: sentence-transformers/all-MiniLM-L6-v2
-    pooling: mean  # mean, or last for a decoder.
+    pooling: mean  # mean, first, max, or last for a decoder. The model's own configuration comes first.
+    answer_apart: false  # With mean pooling, true makes the wrong answer half of the query's vector.
     query:
       subjects: own  # none, own, or parents as well.
       rationale: short  # none, short, long or all.
       latex: plain  # plain rewrites LaTeX as plain maths; keep leaves it.
       contrast: false  # true adds words for how the wrong answer differs from the right one.
-    query_prefix: ""  # Some models expect an instruction here.
+    query_prefix: ""  # Empty takes the model's own, if its configuration states one.
     query_tokens: 192  # The rationale is shortened first, then the question; never the answers.
     conclusion_weight: 0.75  # Adds the end of the long rationale to the query's vector. Changing it retrains nothing.
     late_interaction: 0.5  # The share of the score that matches token by token. 0 is off.
@@ -225,6 +226,7 @@ retrievers:
     negative_depth: null  # Draw them from this many top ranks. null takes the hardest.
     distillation: 0  # The share of the loss that follows a panel's scores.
     cases: 1  # Cases from each explanation that serve as extra queries in each epoch.
+    related_questions: 0  # 1 batches a question's wrong answers together. More batches that many similar questions.
     rationale_dropout: 0.25  # The share of training queries shown without a rationale.
     folds: null  # {count: 4, held_out: [0, 1]} trains without each of two folds, and averages.
     synthetic:

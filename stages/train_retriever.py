@@ -19,6 +19,7 @@ from whywrong.training.examples import TrainingData
 def main() -> None:
     name = sys.argv[1]
     settings = params(f"retrievers.{name}", DenseSettings)
+    settings = settings.as_meant_for(settings.model)
     data = TrainingData.read(Path("data/explained"), Path("data/synthetic"), settings.synthetic)
     candidates = Rankings.read(f"data/candidates/{settings.candidates}.parquet")
     with training_job("retrievers", name) as job, atomic(f"models/retrievers/{name}") as folder:

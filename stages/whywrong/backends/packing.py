@@ -15,6 +15,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from whywrong.backends.prompt_groups import PromptGroup
 from whywrong.backends.tokens import Tokens
 
 DECODERS = ("llama", "mistral", "qwen2", "qwen3")
@@ -80,6 +81,37 @@ class EncoderLayout:
             texts = (part.unflatten(0, shape).transpose(1, 2) for part in parts)
             outputs.append(scaled_dot_product_attention(*texts, **options).transpose(1, 2))
         return torch.cat([output.flatten(0, 1) for output in outputs])[None]
+
+
+class SharedLayout:
+    """An encoder's prefixes, each computed once. A suffix sees its prefix and itself.
+
+    Each piece has a call of its own, so its rounding errors owe nothing to the other suffixes.
+    """
+
+    def __init__(self, groups: Sequence[PromptGroup]) -> None:
+        self.ids: Tokens = []
+        self.positions: list[int] = []
+        self._sizes: list[int] = []
+        self._seen: list[list[int]] = []
+        for group in groups:
+            first = len(self._sizes)
+            for number, piece in enumerate([group.prefix, *group.suffixes]):
+                start = len(group.prefix) if number else 0
+                self.ids += piece
+                self.positions += range(start, start + len(piece))
+                self._sizes.append(len(piece))
+                self._seen.append(sorted({first, first + number}))
+
+    def attend(
+        self, layer: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, **options: Any
+    ) -> Tensor:
+        queries, keys, values = (part.split(self._sizes, dim=2) for part in (query, key, value))
+        outputs = []
+        for own, seen in zip(queries, self._seen, strict=True):
+            visible = (torch.cat([pieces[at] for at in seen], dim=2) for pieces in (keys, values))
+            outputs.append(scaled_dot_product_attention(own, *visible, **options).transpose(1, 2))
+        return torch.cat(outputs, dim=1)
 
 
 def _attention(

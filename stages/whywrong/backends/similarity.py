@@ -3,6 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
+from whywrong.backends.conventions import conventions
 from whywrong.backends.settings import Runtime
 from whywrong.backends.tokens import fit
 from whywrong.data.rankings import Array
@@ -23,7 +24,9 @@ class SemanticSimilarity:
         from whywrong.backends.loading import load_model
 
         with self._loading:
-            self._embedder = self._embedder or Embedder(load_model(self.name, self.runtime), "mean")
+            if not self._embedder:
+                pooling = conventions(self.name).get("pooling", "mean")
+                self._embedder = Embedder(load_model(self.name, self.runtime), pooling)
         model = self._embedder.model
         rows = [{"text": text} for text in texts]
         budget = model.max_tokens - 8

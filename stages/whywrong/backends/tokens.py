@@ -76,6 +76,13 @@ def encode(tokenizer: Any, texts: list[str], special: bool = False) -> list[Toke
     return tokenizer(texts, add_special_tokens=special, **unwanted).input_ids
 
 
+def separator(tokenizer: Any) -> str:
+    """A control token, which `defuse` keeps out of users' text."""
+    if token := tokenizer.sep_token or tokenizer.eos_token:
+        return str(token)
+    raise InputError(f"{tokenizer.name_or_path} has no separator token; set answer_apart to false")
+
+
 def embedding_tokens(tokenizer: Any, texts: list[str], closed: bool, limit: int) -> list[Tokens]:
     """A closed text ends with the end token, whose state last-token pooling reads."""
     rows = encode(tokenizer, texts, special=True)

@@ -74,8 +74,15 @@ class QueryView(Settings):
     def clean(self, text: str) -> str:
         return plain(text) if self.latex == "plain" else text
 
-    def text(self, fields: Row) -> str:
-        return "\n".join(filter(None, (Template(line).substitute(fields) for line in self.lines)))
+    def text(self, fields: Row, separator: str = "") -> str:
+        """`separator` goes before the first line that shows the wrong answer."""
+        lines = [Template(line).substitute(fields) for line in self.lines]
+        if separator:
+            wrong = ("wrong" in Template(line).get_identifiers() for line in self.lines)
+            lines.insert(
+                next((at for at, shown in enumerate(wrong) if shown), len(lines)), separator
+            )
+        return "\n".join(filter(None, lines))
 
 
 def without_rationale(row: Row) -> Row:

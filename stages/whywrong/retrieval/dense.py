@@ -34,7 +34,7 @@ class DenseRetriever:
 
     @classmethod
     def of(cls, model: Model, encoding: Encoding) -> Self:
-        return cls(Embedder(model, encoding.pooling), encoding)
+        return cls(embedder_for(model, encoding), encoding)
 
     @classmethod
     def load(
@@ -47,7 +47,9 @@ class DenseRetriever:
     ) -> Self:
         """Ready to search `bank`, or else the bank whose vectors were saved with it."""
         weights = locate(str(folder))
-        pooled_only = encoding.pooling == "last" and not encoding.late_interaction
+        pooled_only = (
+            encoding.pooling == "last" and encoding.normalize and not encoding.late_interaction
+        )
         if inference and pooled_only and inference.uses_vllm(weights.layers, weights.quantized):
             from whywrong.backends.vllm_model import VllmEmbedder  # An extra.
 
@@ -76,13 +78,14 @@ class DenseRetriever:
         if self.encoding.late_interaction:
             rows = self.embedder.tokenize(texts)
             states = self.embedder.states(rows, title="Embedding the bank")
-            vectors = self.embedder.pool(states).cpu().numpy()
+            vectors = self.embedder.pool(rows, states).cpu().numpy()
             self.token_index = TokenIndex.build(rows, states)
         else:
             vectors = self.embedder.embed(texts, "Embedding the bank")
         if notes := self.texts.explanations(entries):
             vectors[list(notes)] += self.embedder.embed([*notes.values()], "Embedding explanations")
-        self.index = _unit(vectors)
+            vectors[list(notes)] /= 2
+        self.index = unit_length(vectors, self.encoding.normalize).astype(np.float64)
 
     @torch.inference_mode()
     def similarities(self, rows: pd.DataFrame) -> Array:
@@ -91,12 +94,13 @@ class DenseRetriever:
         texts = [*self.texts.queries(queries), *ends.values()]
         states: list[Tensor] = []
         if self.token_index:
-            states = self.embedder.states(self.embedder.tokenize(texts))
-            vectors = self.embedder.pool(states).cpu().numpy()
+            ids = self.embedder.tokenize(texts)
+            states = self.embedder.states(ids)
+            vectors = self.embedder.pool(ids, states).cpu().numpy()
         else:
             vectors = self.embedder.embed(texts, None)
         vectors[list(ends)] += encoding.conclusion_weight * vectors[len(queries) :]
-        scores = _unit(vectors[: len(queries)]) @ self.index.T
+        scores = unit_length(vectors[: len(queries)]).astype(np.float64) @ self.index.T
         if self.token_index:
             more = dict(zip(ends, states[len(queries) :], strict=True))
             for row, cosines in enumerate(scores):
@@ -106,10 +110,16 @@ class DenseRetriever:
         return scores
 
 
+def embedder_for(model: Model, encoding: Encoding) -> Embedder:
+    return Embedder(model, encoding.pooling, encoding.normalize, encoding.answer_apart)
+
+
 def save_retriever(model: Model, encoding: Encoding, folder: Path) -> None:
     model.save(folder)
     write_encoding(encoding, folder)
 
 
-def _unit(vectors: Array) -> Array:
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float64)
+def unit_length(vectors: Any, each: bool = True) -> Any:
+    """Of an array or a tensor. Vectors that are all scaled alike still rank by dot product."""
+    lengths = (vectors * vectors).sum(axis=1, keepdims=True) ** 0.5
+    return vectors / (lengths if each else lengths.mean())

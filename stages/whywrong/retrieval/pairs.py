@@ -1,12 +1,14 @@
 """A dense retriever's training pairs, epoch by epoch."""
 
 import random
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from whywrong.data.queries import without_rationale
 from whywrong.data.rankings import Rankings
 from whywrong.data.schema import Row, canonical_ids, records
 from whywrong.data.text import cases
+from whywrong.retrieval.grouping import related_rows
 from whywrong.retrieval.settings import DenseSettings
 from whywrong.retrieval.texts import Texts
 from whywrong.training.examples import RANDOM, Negatives, TrainingData
@@ -41,15 +43,27 @@ class PairSource:
     def epochs(self) -> list[list[Pair]]:
         """Pretraining on uncurated rows, if any, and then the main epochs."""
         settings = self.settings
-        early = [self._pairs(records(self.data.uncurated)) for _ in range(settings.pretrain_epochs)]
-        main = [
-            self._with_negatives(self.data.epoch(settings.synthetic.ratio, self.rng))
-            + self._cases()
-            for _ in range(settings.training.epochs)
-        ]
-        for epoch in early + main:
-            self.rng.shuffle(epoch)
-        return early + main
+        early = [records(self.data.uncurated) for _ in range(settings.pretrain_epochs)]
+        epochs = [self._in_order(rows, self._pairs(rows)) for rows in early]
+        for _ in range(settings.training.epochs):
+            rows = self.data.epoch(
+                settings.synthetic.ratio, self.rng, bool(settings.related_questions)
+            )
+            epochs.append(self._in_order(rows, self._with_negatives(rows), self._cases()))
+        return epochs
+
+    def _in_order(
+        self, rows: list[Row], pairs: list[Pair], cases: Sequence[Pair] = ()
+    ) -> list[Pair]:
+        """Rows in one batch are each other's negatives, so similar ones make hard negatives."""
+        if size := self.settings.related_questions:
+            names = [self.labels[pair.label]["name"] for pair in pairs]
+            groups = related_rows(rows, names, size, self.rng)
+        else:
+            groups = [[at] for at in range(len(pairs))]
+        runs = [[pairs[at] for at in group] for group in groups] + [[case] for case in cases]
+        self.rng.shuffle(runs)
+        return [pair for run in runs for pair in run]
 
     def _pairs(self, rows: list[Row]) -> list[Pair]:
         dropout = self.settings.rationale_dropout

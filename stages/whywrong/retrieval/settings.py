@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from whywrong.backends.conventions import Pooling, conventions
 from whywrong.backends.settings import SMALL_ENCODER, ModelName, Training
 from whywrong.data.queries import QueryView
 from whywrong.files import read_json, write_json
@@ -17,11 +18,15 @@ RECORD = "retriever.json"
 class Encoding(Settings):
     """What prediction needs, and so what a trained retriever stores."""
 
-    pooling: Literal["mean", "last"] = "mean"
-    """mean, or last for a decoder."""
+    pooling: Pooling = "mean"
+    """mean, first, max, or last for a decoder. The model's own configuration comes first."""
+    normalize: Annotated[bool, Mark.UNLISTED] = True
+    """false compares by dot product. The model's own configuration comes first."""
+    answer_apart: bool = False
+    """With mean pooling, true makes the wrong answer half of the query's vector."""
     query: QueryView = QueryView()
     query_prefix: str = ""
-    """Some models expect an instruction here."""
+    """Empty takes the model's own, if its configuration states one."""
     query_tokens: int = Field(192, ge=16)
     """The rationale is shortened first, then the question; never the answers."""
     conclusion_weight: Annotated[float, Field(ge=0), Mark.SEPARATE] = 0.75
@@ -36,6 +41,20 @@ class Encoding(Settings):
     """none; appended to the name; or embedded apart and averaged with it."""
     explanation_separator: Annotated[str, Mark.UNLISTED] = "\n"
     """Between a name and an appended explanation."""
+
+    def as_meant_for(self, model: str) -> Self:
+        """With the pooling and normalisation that the model states, and its unset prefixes."""
+        stated = conventions(model).items()
+        kept = self.model_copy(
+            update={
+                key: value
+                for key, value in stated
+                if not (key.endswith("_prefix") and getattr(self, key))
+            }
+        )
+        return kept.model_copy(
+            update={"answer_apart": kept.answer_apart and kept.pooling == "mean"}
+        )
 
 
 class DenseSettings(Encoding):
@@ -64,6 +83,8 @@ class DenseSettings(Encoding):
     """The share of the loss that follows a panel's scores."""
     cases: int = Field(1, ge=0)
     """Cases from each explanation that serve as extra queries in each epoch."""
+    related_questions: int = Field(0, ge=0)
+    """1 batches a question's wrong answers together. More batches that many similar questions."""
     rationale_dropout: Share = 0.25
     """The share of training queries shown without a rationale."""
     folds: Folds | None = None

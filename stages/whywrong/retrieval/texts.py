@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from whywrong.backends.tokens import fit
+from whywrong.backends.tokens import fit, separator
 from whywrong.data.schema import Row
 from whywrong.retrieval.settings import Encoding
 
@@ -18,9 +18,10 @@ class Texts:
 
     def queries(self, rows: Iterable[Row]) -> list[str]:
         view = self.encoding.query
+        mark = separator(self.tokenizer) if self.encoding.answer_apart else ""
         return fit(
             self.tokenizer,
-            lambda fields: self.encoding.query_prefix + view.text(fields),
+            lambda fields: self.encoding.query_prefix + view.text(fields, mark),
             map(view.fields, rows),
             view.shorten,
             min(self.encoding.query_tokens, self._room),
@@ -47,10 +48,10 @@ class Texts:
 
     def short(self, prefix: str, pairs: Iterable[tuple[str, str]]) -> list[str]:
         """Each pair as one text of at most `label_tokens`. Its second part gives way first."""
-        clean, separator = self.encoding.query.clean, self.encoding.explanation_separator
+        clean, between = self.encoding.query.clean, self.encoding.explanation_separator
         return fit(
             self.tokenizer,
-            lambda parts: prefix + separator.join(filter(None, parts.values())).strip(),
+            lambda parts: prefix + between.join(filter(None, parts.values())).strip(),
             ({"first": clean(first), "second": clean(second)} for first, second in pairs),
             ["second", "first"],
             min(self.encoding.label_tokens, self._room),

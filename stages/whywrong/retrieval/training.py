@@ -13,6 +13,7 @@ from whywrong.backends.embedding import Embedder
 from whywrong.backends.loading import Model
 from whywrong.data.rankings import Rankings
 from whywrong.errors import InputError
+from whywrong.retrieval.dense import embedder_for, unit_length
 from whywrong.retrieval.late_interaction import all_matches, token_weights
 from whywrong.retrieval.losses import ArcFace, contrastive_loss
 from whywrong.retrieval.pairs import Pair, PairSource
@@ -33,7 +34,7 @@ def train_dense(
         texts = Texts(settings, model.tokenizer, model.max_tokens)
         source = PairSource(settings, texts, data.without(settings.folds, fold), candidates)
         labels = texts.labels(source.labels)
-        loss = PairLoss(Embedder(model, settings.pooling), settings, labels)
+        loss = PairLoss(embedder_for(model, settings), settings, labels)
         heads = [loss.arcface] if loss.arcface else []
         context = settings.decisive(), labels
         return train(model, source.epochs(), loss.parts, settings.training, job, context, heads)
@@ -64,14 +65,17 @@ class PairLoss:
         rows = embedder.tokenize([pair.query for pair in batch]) + [self.labels[n] for n in labels]
         late = 0 if self.arcface else settings.late_interaction
         states = embedder.states(rows, settings.gradient_cache) if late else []
-        vectors = embedder.pool(states) if late else embedder.vectors(rows, settings.gradient_cache)
+        vectors = (
+            embedder.pool(rows, states) if late else embedder.vectors(rows, settings.gradient_cache)
+        )
+        queries = unit_length(vectors[:count])
         if self.arcface:
             own, columns = (
                 torch.tensor(classes, device=vectors.device)
                 for classes in ([pair.label for pair in batch], labels)
             )
-            return self.arcface(vectors[:count], own, vectors[count:], columns) / world()
-        scores = vectors[:count] @ vectors[count:].T
+            return self.arcface(queries, own, unit_length(vectors[count:]), columns) / world()
+        scores = queries @ unit_length(vectors[count:], settings.normalize).T
         if late:
             matches = all_matches(states[:count], states[count:], [self.weights[n] for n in labels])
             scores = scores + late * (matches - scores)

@@ -75,12 +75,25 @@ class TrainingData:
         kept = [stable_hash("fold", key) % folds.count != fold for key in self.real["question_id"]]
         return replace(self, real=self.real[kept])
 
-    def epoch(self, ratio: float, rng: random.Random) -> list[Row]:
+    def epoch(self, ratio: float, rng: random.Random, whole_questions: bool = False) -> list[Row]:
         """Every real row, and a fresh draw of up to `ratio` synthetic rows for each, shuffled."""
         count = min(len(self.accepted), round(ratio * len(self.real)))
-        rows = schema.records(self.real) + rng.sample(schema.records(self.accepted), count)
+        pool = schema.records(self.accepted)
+        if whole_questions:
+            drawn = [pool[at] for own in by_question(pool, rng) for at in own][:count]
+        else:
+            drawn = rng.sample(pool, count)
+        rows = schema.records(self.real) + drawn
         rng.shuffle(rows)
         return rows
+
+
+def by_question(rows: list[Row], rng: random.Random) -> list[list[int]]:
+    """The positions of each question's rows, with the questions in a random order."""
+    places: dict[tuple[str, str], list[int]] = {}
+    for at, row in enumerate(rows):
+        places.setdefault((row["source"], row["question_id"]), []).append(at)
+    return rng.sample([*places.values()], len(places))
 
 
 class Negatives:

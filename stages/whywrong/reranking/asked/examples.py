@@ -11,7 +11,7 @@ from whywrong.data.rankings import Array
 from whywrong.data.schema import Row, records
 from whywrong.data.text import plain
 from whywrong.data.wording import Terms, wording
-from whywrong.reranking.asked.questions import one_line
+from whywrong.llm.entries import one_line
 
 _QUESTION_CHARACTERS, _ANSWER_CHARACTERS = 240, 80
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from whywrong.llm.budget import likely_tokens
 from whywrong.llm.bundles import ATTEMPTS
+from whywrong.llm.entries import entries, one_line
 from whywrong.llm.interface import Request, Sampling, reply_key
 from whywrong.reranking.asked import replies
-from whywrong.reranking.asked.questions import Question, one_line
+from whywrong.reranking.asked.questions import Question
 from whywrong.reranking.asked.replies import Opinion
 from whywrong.reranking.asked.settings import AskedSettings
 
@@ -92,7 +93,7 @@ class Prompts:
         return answers * (_ENTRY_TOKENS + _PICK_TOKENS * self._settings.picks)
 
     def parse(self, text: str) -> dict[str, list[Any]]:
-        return replies.entries(text)
+        return entries(text)
 
     def answer(self, item: Item, parsed: dict[str, list[Any]], place: int) -> list[Opinion] | None:
         found = [

@@ -8,18 +8,10 @@ from string import ascii_lowercase
 
 from whywrong.data.queries import QueryView
 from whywrong.data.schema import Row
-from whywrong.data.text import with_alt_text
+from whywrong.llm.entries import one_line
 
 _MOST_ANSWERS = 8
-_QUESTION_CHARACTERS = 4000
-_FRAME = re.compile(r"<(?=\s*/?\s*question)", re.IGNORECASE)
 _INLINE_MATHS = re.compile(r"(\\\\)|\\\( ?| ?\\\)")
-
-
-def one_line(text: str, most: int = _QUESTION_CHARACTERS) -> str:
-    """A longer text loses its middle, since a question ends with what it asks."""
-    text = _FRAME.sub("‹", " ".join(with_alt_text(text).split()))
-    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
 
 
 @dataclass(frozen=True)

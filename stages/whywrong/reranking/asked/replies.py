@@ -1,9 +1,7 @@
 """The form of the model's reply, and what is kept of it for each wrong answer."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +10,6 @@ from pydantic import BaseModel, Field
 from whywrong.llm.schemas import Schema
 
 _LONGEST_TEXT = 300
-_JSON = json.JSONDecoder(strict=False)
-_OBJECT = re.compile(r'\{\s*"')
-_ESCAPE = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')  # LaTeX's \sqrt is no JSON escape.
 _NOTHING = re.compile(r"\W*(none|null|n/?a|no)?\W*", re.IGNORECASE)
 
 
@@ -67,31 +62,6 @@ def strict_schema(keys: Sequence[str], candidates: int) -> Schema:
     text = _TEXT | {"maxLength": 100}
     entry = _object(error=text, picks=picks, new=text)
     return _object(answers=_object(**dict.fromkeys(keys, entry)))
-
-
-def entries(text: str) -> dict[str, list[Any]]:
-    """Each whole entry by its key, whatever stands around it and wherever the reply was cut off."""
-    text = _ESCAPE.sub(lambda found: found[0] if found[1] else r"\\", text)
-    found: dict[str, list[Any]] = {}
-    end = 0
-    for start in (opening.start() for opening in _OBJECT.finditer(text)):
-        if start >= end:
-            with suppress(ValueError, RecursionError):
-                value, after = _JSON.raw_decode(text, start)
-                if listed := _listed(value):
-                    end = after
-                for key, entry in listed:
-                    found.setdefault(key, []).append(entry)
-    return found
-
-
-def _listed(value: Any) -> list[tuple[str, Any]]:
-    match value:
-        case {"key": key}:
-            return [(str(key), value)]
-        case {"answers": dict(answers)}:
-            return list(answers.items())
-    return []
 
 
 def opinion(given: list[Any], names: Sequence[str]) -> Opinion | None:

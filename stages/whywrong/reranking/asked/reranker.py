@@ -13,10 +13,11 @@ from whywrong.data.schema import Row, names_by_id, records
 from whywrong.errors import InputError
 from whywrong.llm.bundles import Bundler, Estimate, TooLong
 from whywrong.llm.client import Client
+from whywrong.llm.entries import one_line
 from whywrong.llm.settings import DEFAULT_CONTEXT, LEAST_CONTEXT, Ranker, ServerSettings
 from whywrong.reranking.asked.examples import Examples
 from whywrong.reranking.asked.prompts import Item, Prompts
-from whywrong.reranking.asked.questions import Question, by_question, one_line
+from whywrong.reranking.asked.questions import Question, by_question
 from whywrong.reranking.asked.replies import Opinion
 from whywrong.reranking.asked.scores import as_scores, mean_opinion
 from whywrong.reranking.asked.settings import AskedSettings
