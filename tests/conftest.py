@@ -76,7 +76,8 @@ def server():
 def trained(tmp_path_factory, models, warm):
     """Read it, or work in a `copy` of it."""
     with ChatServer(tutor) as running:
-        project = Project.create(tmp_path_factory.mktemp("trained") / "project", "--data", SAMPLE)
+        folder = tmp_path_factory.mktemp("trained") / "project"
+        project = Project.create(folder, "--data", SAMPLE, "--preset", "demo")
         project.edit(tiny_params(models, running.url))
         project.first_run = project.dvc("repro")
         project.commit()

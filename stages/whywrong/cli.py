@@ -67,13 +67,17 @@ def init(
             help="Holds train.csv and misconception_mapping.csv. [default: the sample]",
         ),
     ] = None,
-    preset: Annotated[str, Option(metavar="NAME", help=_PRESETS)] = "demo",
+    preset: Annotated[
+        str | None,
+        Option(metavar="NAME", help=f"{_PRESETS} [default: cpu with --data, and demo without]"),
+    ] = None,
     column: Column = None,
 ) -> None:
     """Create a git and DVC project, ready for `dvc repro`."""
     from whywrong.data.reading.columns import ColumnChoices
     from whywrong.project.creation import create
 
+    preset = preset or ("cpu" if data else "demo")
     create(folder, data, preset, ColumnChoices.parse(column or []))
     print(f"Created {folder} with the {preset} preset. Run `dvc repro` in it.")
 

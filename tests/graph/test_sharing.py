@@ -12,6 +12,7 @@ from projects import ROOT, SAMPLE, Project, shell, stages_run
 from whywrong import Diagnoser
 
 QUESTION = ("Work out 1/2 + 1/3", "5/6", "2/5")
+from whywrong.project import presets
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -130,6 +131,7 @@ def test_init_never_overwrites_or_commits_a_users_files(tmp_path):
     (tmp_path / "params.yaml").rename(tmp_path / "notes.txt")
     project = Project.create(tmp_path, "--data", SAMPLE)
     assert project.git("status", "--porcelain") == "?? notes.txt\n"
+    assert (tmp_path / "params.yaml").read_text() == presets.render("cpu", "data/raw")
 
 
 def test_init_names_a_missing_file_and_creates_nothing(tmp_path):

@@ -164,7 +164,7 @@ def test_a_project_reads_other_headings_and_a_preset_keeps_them(warm, tmp_path):
     )
     options = ["--data", tmp_path / "data", "--column", "QuestionText=Frage: 1"]
     project = Project.create(tmp_path / "project", *options)
-    shell("whywrong", "preset", "cpu", cwd=project.folder)
+    shell("whywrong", "preset", "demo", cwd=project.folder)
     assert "reading 'Key' as CorrectAnswer" in project.dvc("repro", "read_tables")
     rows = pd.read_parquet(project.folder / "data/tables/distractors.parquet")
     assert set(rows["question"]) == set(questions["Frage: 1"])
