@@ -242,6 +242,7 @@ stages:
     cmd: python stages/fuse_retrievers.py
     deps:
     - data/retrieved
+    - data/explained/queries.parquet
     - data/split/tune.parquet
     - data/params/ensemble
     - data/params/retrievers
@@ -251,6 +252,7 @@ stages:
     - data/rankings/ensemble.parquet
     - data/candidates/ensemble.parquet
     - models/weights/ensemble.json
+    - models/weights/ensemble.no_rationale.json
 
   # ---- Reranking ----
   train_teacher:
@@ -373,6 +375,7 @@ stages:
       deps:
       - data/rankings/${item.after}.parquet
       - data/scores/${key}.parquet
+      - data/explained/queries.parquet
       - data/split/tune.parquet
       - data/params/steps.${key}
       - data/params/steps.${key}.weight
@@ -415,6 +418,7 @@ stages:
     - data/split/tune.parquet
     - data/split/validation.parquet
     - data/params/split
+    - data/params/ensemble
     - data/params/steps
     - data/code/evaluate
     outs:

@@ -249,6 +249,7 @@ retrieval:
 
 ensemble:
   weights: fit  # fit on tune, or one weight for each retriever: {dense: 0.7, tfidf: 0.3}.
+  untrained: null  # Weights of retrievers that learn nothing: the model that training has to beat.
 
 # ---- Reranking: reorder the top ----
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import pandas as pd
 
-from whywrong.data.queries import with_labels
+from _rows import queries_and_tune
 from whywrong.data.rankings import Rankings
 from whywrong.files import read_json, write_json
 from whywrong.fusion.calibrating import CalibrationSettings, fit_calibration
@@ -16,18 +16,25 @@ from whywrong.reranking.steps import FINAL, START, FittedStep, Step, in_order
 
 
 def main() -> None:
-    queries = pd.read_parquet("data/explained/queries.parquet")
-    tune = with_labels(queries, pd.read_parquet("data/split/tune.parquet"))
+    queries, tune = queries_and_tune()
     seen = set(pd.read_parquet("data/split/train.parquet")["label"])
     given = params("steps", dict[str, Step])
     steps = [
-        FittedStep(**given[name].model_dump(exclude={"after", "weight"}), name=name, **weights)
+        FittedStep(
+            **given[name].model_dump(exclude={"after", "weight"}),
+            **read_json(f"models/weights/{name}.json"),
+            name=name,
+        )
         for name in in_order(given)
-        if (weights := read_json(f"models/weights/{name}.json"))["weight"] or given[name].ask
     ]
-    used = [step for step in steps if step.weight]
+    steps = [step for step in steps if step.is_used or step.ask]
+    used = [step for step in steps if step.is_used]
+    weights = read_json(f"models/weights/{START}.json")
+    no_rationale = read_json(f"models/weights/{START}.no_rationale.json") or weights
+    names = [name for name in weights if weights[name] or no_rationale[name]]
     cascade = Cascade(
-        weights={name: w for name, w in read_json(f"models/weights/{START}.json").items() if w},
+        weights={name: weights[name] for name in names},
+        weights_no_rationale={name: no_rationale[name] for name in names},
         steps=list(takewhile(lambda step: not step.ask, used)),
     )
     retrieved = {

@@ -2,16 +2,27 @@
 
 from _stage import params, run
 
+from typing import Any
+
 import pandas as pd
 
-from whywrong.data.metrics import HEADLINES, measure, row_ranks
+from whywrong.data.metrics import (
+    FIRST_GUESSES,
+    HEADLINES,
+    UNTRAINED,
+    first_guesses,
+    measure,
+    row_ranks,
+    untrained_scores,
+)
 from whywrong.data.queries import rationale_free, with_labels
 from whywrong.data.rankings import Rankings
 from whywrong.evaluation.curves import acceptance, climb, recall_curves, reliability, trust
 from whywrong.files import read_json, write_json, write_text
 from whywrong.fusion.calibration import PRECISION, Calibration
+from whywrong.fusion.ensemble import Ensemble, combine
 from whywrong.fusion.weights import unscored
-from whywrong.reranking.steps import FINAL, START, Step, in_order
+from whywrong.reranking.steps import FINAL, START, Step, StepWeights, in_order
 
 
 def main() -> None:
@@ -20,18 +31,29 @@ def main() -> None:
     both = with_labels(pd.read_parquet("data/explained/queries.parquet"), labelled)
     rows = both[both["id"].isin(labelled["id"])]
     seen = set(pd.read_parquet("data/split/train.parquet")["label"])
+    groups = {"as given": rows}
+    if len(rationale_free(both)) == len(rows):
+        groups["withheld"] = rationale_free(both)
 
-    def scores(path: str) -> dict[str, float | None]:
-        return measure(Rankings.read(f"data/{path}.parquet"), rows, seen)
+    def scores(path: str) -> dict[str, Any]:
+        rankings = Rankings.read(f"data/{path}.parquet")
+        found = {name: measure(rankings, group, seen) for name, group in groups.items()}
+        return found["as given"] | {"map25_no_rationale": found.get("withheld", {}).get("map25")}
 
+    weights = read_json(f"models/weights/{START}.json")
+    no_rationale = read_json(f"models/weights/{START}.no_rationale.json") or weights
     table = {
-        name: scores(f"retrieved/{name}/queries") | {"weight": weight}
-        for name, weight in read_json(f"models/weights/{START}.json").items()
+        name: scores(f"retrieved/{name}/queries")
+        | {"weight": weight, "weight_no_rationale": no_rationale[name]}
+        for name, weight in weights.items()
     }
     table[START] = scores(f"rankings/{START}")
     steps = params("steps", dict[str, Step])
     for name in in_order(steps):
-        table[name] = scores(f"rankings/{name}") | read_json(f"models/weights/{name}.json")
+        fitted = StepWeights(**read_json(f"models/weights/{name}.json"))
+        table[name] = scores(f"rankings/{name}")
+        for ending, pair in {"": fitted.pair(True), "_no_rationale": fitted.pair(False)}.items():
+            table[name][f"weight{ending}"], table[name][f"incoming_weight{ending}"] = pair
         table[name]["map25_alone"] = scores(f"rankings/{name}.alone")["map25"]
         if steps[name].ask:
             failed = unscored(Rankings.read(f"data/scores/{name}.parquet").select(rows["id"]))
@@ -40,18 +62,19 @@ def main() -> None:
 
     final = Rankings.read(f"data/{FINAL}.parquet")
     calibration = Calibration.model_validate(read_json("models/calibration.json"))
-    groups = {"as given": rows}
-    if len(rationale_free(both)) == len(rows):
-        groups["withheld"] = rationale_free(both)
+    untrained = untrained_rankings()
     details = {
         name: measure(final, group, seen)
+        | first_guesses(final, group)
+        | untrained_scores(untrained, group)
         | trust(final, group, calibration.shortlist_sizes(final, group))
         | acceptance(final, group, calibration.thresholds(group, PRECISION))
         for name, group in groups.items()
     }
     trusted = "calibration_error", "coverage", "accepted", "accepted_precision"
     summary = {key: details["as given"][key] for key in (*HEADLINES, *trusted)}
-    summary["map25_no_rationale"] = details.get("withheld", {}).get("map25")
+    summary["map25_no_rationale"] = table[FINAL]["map25_no_rationale"]
+    summary |= {key: details["as given"][key] for key in (*FIRST_GUESSES, *UNTRAINED)}
     write_json("metrics/summary.json", summary | {"split": split, "rows": len(rows)})
     write_json("metrics/steps.json", table)
     write_json("metrics/rationales.json", details)
@@ -65,6 +88,13 @@ def main() -> None:
     }
     for name, frame in tables.items():
         write_text(f"metrics/{name}.csv", frame.round(4).to_csv(index=False))
+
+
+def untrained_rankings() -> Rankings | None:
+    if not (weights := params("ensemble", Ensemble).untrained):
+        return None
+    parts = {name: Rankings.read(f"data/retrieved/{name}/queries.parquet") for name in weights}
+    return combine(parts, weights)
 
 
 if __name__ == "__main__":

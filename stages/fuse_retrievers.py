@@ -2,11 +2,13 @@
 
 from _stage import params, run
 
-import pandas as pd
+from functools import partial
 
+from _rows import queries_and_tune
 from whywrong.data.rankings import Rankings
 from whywrong.files import write_json
-from whywrong.fusion.ensemble import Ensemble, combine, fit_weights
+from whywrong.fusion.ensemble import Ensemble, combine, combine_rows, fit_weights
+from whywrong.fusion.rationales import fit_each_kind
 
 
 def main() -> None:
@@ -15,12 +17,19 @@ def main() -> None:
         {name: Rankings.read(f"data/retrieved/{name}/{part}.parquet") for name in names}
         for part in ("queries", "train")
     )
-    weights = params("ensemble", Ensemble).weights
-    if weights == "fit":
-        weights = fit_weights(queries, pd.read_parquet("data/split/tune.parquet"))
-    combine(queries, weights).write("data/rankings/ensemble.parquet")
+    rows, tune = queries_and_tune()
+    settings = params("ensemble", Ensemble)
+    if settings.weights == "fit":
+        weights, no_rationale = fit_each_kind(partial(fit_weights, queries), tune)
+    else:
+        weights = no_rationale = settings.weights
+    combine_rows(rows, queries, weights, no_rationale).write("data/rankings/ensemble.parquet")
     combine(train, weights).write("data/candidates/ensemble.parquet")
     write_json("models/weights/ensemble.json", weights)
+    write_json(
+        "models/weights/ensemble.no_rationale.json",
+        None if no_rationale == weights else no_rationale,
+    )
 
 
 if __name__ == "__main__":

@@ -4,12 +4,11 @@ from _stage import params, run
 
 import sys
 
-import pandas as pd
-
+from _rows import queries_and_tune
 from whywrong.data.rankings import Rankings
 from whywrong.files import write_json
-from whywrong.fusion.weights import fit_step, fuse
-from whywrong.reranking.steps import Step
+from whywrong.fusion.weights import fit_step_weights, fuse, fuse_rows
+from whywrong.reranking.steps import Step, StepWeights
 
 
 def main() -> None:
@@ -17,16 +16,14 @@ def main() -> None:
     step = params(f"steps.{name}", Step)
     incoming = Rankings.read(f"data/rankings/{step.after}.parquet")
     scores = Rankings.read(f"data/scores/{name}.parquet")
-    weight, incoming_weight = step.weight, 1.0
-    if weight == "fit":
-        tune = pd.read_parquet("data/split/tune.parquet")
-        weight, incoming_weight = fit_step(incoming, scores, step.first, tune)
-    fused = fuse(incoming, scores, step.first, weight, incoming_weight)
-    fused.write(f"data/rankings/{name}.parquet")
+    rows, tune = queries_and_tune()
+    if step.weight == "fit":
+        weights = fit_step_weights(incoming, scores, step.first, tune)
+    else:
+        weights = StepWeights(weight=step.weight)
+    fuse_rows(rows, incoming, scores, step.first, weights).write(f"data/rankings/{name}.parquet")
     fuse(incoming, scores, step.first, "replace").write(f"data/rankings/{name}.alone.parquet")
-    write_json(
-        f"models/weights/{name}.json", {"weight": weight, "incoming_weight": incoming_weight}
-    )
+    write_json(f"models/weights/{name}.json", weights.model_dump())
 
 
 if __name__ == "__main__":

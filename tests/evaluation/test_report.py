@@ -1,6 +1,7 @@
 """The report's figures, its maths, and that users' text stays text in it."""
 
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whywrong.data import schema
-from whywrong.data.metrics import measure
+from whywrong.data.metrics import first_guesses, measure, untrained_scores
 from whywrong.data.rankings import Rankings
 from whywrong.evaluation.maths import with_maths
 from whywrong.evaluation.report import render_report
@@ -51,13 +52,16 @@ def report(text):
     ids = np.array([["a", "b"]] * 3, dtype=object)
     rankings = Rankings(rows["id"].to_numpy(object), ids, np.log([[0.7, 0.3]] * 3))
     scores = measure(rankings, rows, {"a"})
-    summary = scores | {"split": "validation", "rows": 3}
+    summary = scores | {"split": "validation", "rows": 3} | first_guesses(rankings, rows)
+    summary |= untrained_scores(replace(rankings, misconceptions=ids[:, ::-1]), rows)
     return Page(render_report(summary, {"ensemble": scores}, rankings, rows, {"a"}, bank))
 
 
 def test_the_figures_match_a_hand_calculation():
     text = re.sub(r"\s+", " ", report("x").text)
     assert "ensemble 0.667 1.000 0.500 1.000" in text
+    assert re.search(r"Trained 0.667 0.333 \(0.06. to 0.792\) 1.000 \(0.43. to 1.000\) –", text)
+    assert "Untrained 0.833 0.667 (0.208 to 0.93" in text
     assert "Area 0.750 1.000 0.500 2" in text
     assert "Halves Adds x 2" in text
 

@@ -1,5 +1,7 @@
 """Metrics, windows and fusion, against cases worked by hand."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,12 +10,14 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 from whywrong.data import schema
-from whywrong.data.metrics import measure
+from whywrong.data.metrics import first_guesses, measure, untrained_scores
 from whywrong.data.rankings import Rankings, best_first
 from whywrong.errors import InputError
+from whywrong.fusion.cascade import Cascade
 from whywrong.fusion.ensemble import combine, fit_weights
-from whywrong.fusion.weights import fit_step, fuse
-from whywrong.reranking.steps import Pick, Scoring
+from whywrong.fusion.rationales import fit_each_kind
+from whywrong.fusion.weights import fit_step, fit_step_weights, fuse
+from whywrong.reranking.steps import FittedStep, Pick, Scoring
 from whywrong.reranking.windows import score_window, window
 from whywrong.retrieval.search import search
 
@@ -62,6 +66,18 @@ def test_map_and_recall_match_a_hand_calculation():
     assert scores["map25_seen"] == 0.5
     assert scores["map25_unseen"] == pytest.approx(0.29 / 3, abs=1e-4)
     assert [scores[f"recall{k}"] for k in (1, 5, 25, 32, 64)] == [0.2, 0.4, 0.6, 0.8, 0.8]
+
+
+def test_first_guesses_match_a_hand_calculation():
+    rankings = ranked([1, 2, 3, 4], [1, 2, 3, 4], [2, 1, 3, 4], [1, 2, 3, 4], [1, 2, 3, 4])
+    rows = labelled(1, 2, 2, 4, 4).assign(question_id=list("aaabb"))
+    scores = first_guesses(rankings, rows)
+    assert [scores[key] for key in ("top1", "top1_low", "top1_high")] == [0.4, 0.1176, 0.7693]
+    assert scores["top3"] == 0.6
+    assert scores["same_first_guess"] == 0.5  # Only two pairs differ in their labels.
+    assert first_guesses(rankings, rows[3:])["same_first_guess"] is None
+    assert untrained_scores(rankings, rows)["untrained_top1"] == 0.4
+    assert set(untrained_scores(None, rows).values()) == {None}
 
 
 def test_a_group_with_no_rows_has_no_score():
@@ -203,6 +219,23 @@ def test_a_misleading_retriever_gets_no_weight():
     weights = fit_weights(parts, labelled(*[0, 1] * 25))
     assert weights["good"] > 1
     assert weights["bad"] == 0
+
+
+def test_each_row_is_ranked_at_the_weights_that_were_fitted_for_its_kind():
+    rows = labelled(*[0] * 30, *[9] * 30).assign(rationale=["Why"] * 30 + [""] * 30)
+    rows["question_id"] = rows["id"]
+    parts = {"a": ranked(*[range(10)] * 60), "b": ranked(*[range(9, -1, -1)] * 60)}
+    weights, no_rationale = fit_each_kind(partial(fit_weights, parts), rows)
+    assert weights["b"] == no_rationale["a"] == 0
+    cascade = Cascade(weights=weights, weights_no_rationale=no_rationale)
+    assert (cascade.local(rows, parts, None).ranks(rows) == 1).all()
+
+    scores = Rankings(*list(vars(parts["a"]).values())[:2], np.tile(np.arange(10.0), (60, 1)))
+    fitted = fit_step_weights(parts["a"], scores, 1, rows)
+    assert fitted.weight == 0 < fitted.weight_no_rationale
+    cascade = Cascade(weights={"a": 1}, steps=[FittedStep(name="top", **dict(fitted))])
+    assert (cascade.local(rows, parts, lambda *_: scores).ranks(rows) == 1).all()
+    assert order(cascade.local(rows[:1], parts, None))[0] == 0  # The step is not even run.
 
 
 @given(st.integers(0, 999), st.integers(1, 40))

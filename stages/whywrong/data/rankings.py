@@ -72,6 +72,15 @@ def stack(blocks: Sequence[Rankings]) -> Rankings:
     )
 
 
+def either(chosen: Array, first: Rankings, second: Rankings) -> Rankings:
+    """The chosen rows of the first, and the other rows of the second. Both rank the same rows."""
+    return Rankings(
+        first.distractors,
+        np.where(chosen[:, None], first.misconceptions, second.misconceptions),
+        np.where(chosen[:, None], first.log_probs, second.log_probs),
+    )
+
+
 def among(ids: Array, wanted: Collection[str]) -> Array:
     """By hashing: `np.isin` compares every pair of strings."""
     return pd.Index(ids.ravel(), dtype=object).isin(wanted).reshape(ids.shape)

@@ -14,6 +14,7 @@ from whywrong.data.rankings import Array, Rankings, among
 from whywrong.data.schema import constructs
 from whywrong.fusion.calibration import Calibration, Scaling
 from whywrong.fusion.likelihood import fit_choice
+from whywrong.fusion.rationales import ANSWER, fit_each_kind
 from whywrong.settings import Settings
 
 _RIDGE = 2.0  # Towards leaving the scores as they are.
@@ -74,12 +75,12 @@ def fit_calibration(
     seen: Collection[str],
 ) -> Calibration:
     """`test` has no labels. It serves only to estimate its own share of unseen ones."""
-    unseen = ~tune.drop_duplicates(["question_id", "option"])["label"].isin(seen)
+    unseen = ~tune.drop_duplicates(ANSWER)["label"].isin(seen)
     tune_share = float(unseen.sum() + 1) / (len(unseen) + 2)
 
     def fitted(share: float | None) -> Calibration:
         fit = partial(_scaling, settings, rankings, seen, tune_share, share)
-        with_one, without = map(fit, by_rationale(tune))
+        with_one, without = fit_each_kind(fit, tune)
         return Calibration(with_rationale=with_one, without_rationale=without, unseen_share=share)
 
     if not isinstance(settings.unseen_share, str):

@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from whywrong.data.rankings import Array, Rankings, stack
+from whywrong.data.queries import has_rationale
+from whywrong.data.rankings import Array, Rankings, either, stack
 from whywrong.fusion.calibration import Calibration
-from whywrong.fusion.ensemble import combine
-from whywrong.fusion.weights import fuse, unscored
+from whywrong.fusion.ensemble import combine_rows
+from whywrong.fusion.weights import fuse_rows, unscored
 from whywrong.llm.settings import Ranker
 from whywrong.progress import progress
 from whywrong.reranking.interface import Reranker
@@ -35,12 +36,14 @@ class Asking(Settings):
 
 
 class Cascade(Settings):
-    """All that was fitted on tune. It lists no retriever or local step whose weight is zero.
+    """All that was fitted on tune. It lists no retriever or local step that no row uses.
 
     Without `asking` it is the local part, which has a calibration of its own.
     """
 
     weights: dict[Name, float]
+    weights_no_rationale: dict[Name, float] | None = None
+    """Of the same retrievers, for a row without a rationale. None gives that row `weights`."""
     steps: list[FittedStep] = []
     calibration: Calibration | None = None
     asking: Asking | None = None
@@ -52,8 +55,8 @@ class Cascade(Settings):
         self, rows: pd.DataFrame, retrieved: Mapping[str, Rankings], score: Score
     ) -> Rankings:
         """The graph reads each step's scores from a file, and `local_with` computes them."""
-        parts = {name: retrieved[name].select(rows["id"]) for name in self.weights}
-        return _through(self.steps, rows, combine(parts, self.weights), score)[0]
+        combined = combine_rows(rows, retrieved, self.weights, self.weights_no_rationale)
+        return _through(self.steps, rows, combined, score)[0]
 
     def local_with(
         self,
@@ -93,11 +96,7 @@ class Cascade(Settings):
         rankings, answered = _through(self.asking.steps, rows, local, score)
         if self.asking.calibration:
             rankings = self.asking.calibration.apply(rankings, rows, seen)
-        return Rankings(
-            rankings.distractors,
-            np.where(answered[:, None], rankings.misconceptions, alone.misconceptions),
-            np.where(answered[:, None], rankings.log_probs, alone.log_probs),
-        )
+        return either(answered, rankings, alone)
 
 
 def _through(
@@ -105,9 +104,13 @@ def _through(
 ) -> tuple[Rankings, Array]:
     """The ranking after these steps, and the rows that a strong model scored in any of them."""
     answered = np.zeros(len(rows), bool)
-    for step in (step for step in steps if step.weight):
+    kinds = set(has_rationale(rows))
+    for step in steps:
+        # A step that asks is run if either kind uses it, as it was when it was calibrated.
+        if not (step.is_used if step.ask else any(step.pair(kind)[0] for kind in kinds)):
+            continue
         scores = score(step, rows, rankings).select(rows["id"])
-        rankings = fuse(rankings, scores, step.first, step.weight, step.incoming_weight)
+        rankings = fuse_rows(rows, rankings, scores, step.first, step)
         if step.ask:
             answered |= ~unscored(scores)
     return rankings, answered

@@ -1,14 +1,15 @@
 """Combine retrievers: a weighted sum of their log-probabilities, renormalised."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import field_validator
+from pydantic import Field, field_validator
 from scipy.special import log_softmax
 
-from whywrong.data.rankings import Array, Rankings, best_first
+from whywrong.data.queries import has_rationale
+from whywrong.data.rankings import Array, Rankings, best_first, either
 from whywrong.fusion.likelihood import fit_choice
 from whywrong.settings import Settings
 
@@ -18,6 +19,8 @@ _RIDGE = 1.0  # Keeps weights finite on a small tune split that one retriever ge
 class Ensemble(Settings):
     weights: Literal["fit"] | dict[str, float] = "fit"
     """fit on tune, or one weight for each retriever: {dense: 0.7, tfidf: 0.3}."""
+    untrained: dict[str, Annotated[float, Field(gt=0)]] | None = Field(None, min_length=1)
+    """Weights of retrievers that learn nothing: the model that training has to beat."""
 
     @field_validator("weights", mode="before")
     @classmethod
@@ -39,6 +42,20 @@ def combine(parts: Mapping[str, Rankings], weights: Mapping[str, float]) -> Rank
     scores = np.where(repeated, -np.inf, features @ np.array([weights[name] for name in names]))
     depth = used[0].log_probs.shape[1]
     return best_first(used[0].distractors, candidates, log_softmax(scores, axis=1), depth)
+
+
+def combine_rows(
+    rows: pd.DataFrame,
+    parts: Mapping[str, Rankings],
+    weights: Mapping[str, float],
+    weights_no_rationale: Mapping[str, float] | None,
+) -> Rankings:
+    """As `combine`, with each row at the weights of its kind. None means the same for both."""
+    parts = {name: parts[name].select(rows["id"]) for name in weights}
+    if weights_no_rationale is None or weights_no_rationale == weights:
+        return combine(parts, weights)
+    combined = (combine(parts, each) for each in (weights, weights_no_rationale))
+    return either(has_rationale(rows), *combined)
 
 
 def fit_weights(parts: Mapping[str, Rankings], tune: pd.DataFrame) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Fuse a step's scores with the incoming ones, at weights fitted on tune."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 from scipy.special import log_softmax, logsumexp
 
 from whywrong.data.metrics import precisions
-from whywrong.data.rankings import Array, Rankings
+from whywrong.data.queries import has_rationale
+from whywrong.data.rankings import Array, Rankings, either
 from whywrong.fusion.likelihood import fit_choice
+from whywrong.fusion.rationales import fit_each_kind
+from whywrong.reranking.steps import StepWeights
 
 Weight = float | Literal["replace"]
 
@@ -50,9 +54,30 @@ def fuse(
     return Rankings(incoming.distractors, ids, log_probs - drift[:, None])
 
 
+def fuse_rows(
+    rows: pd.DataFrame, incoming: Rankings, scores: Rankings, first: int, weights: StepWeights
+) -> Rankings:
+    """As `fuse`, with each row at the weights of its kind."""
+    incoming = incoming.select(rows["id"])
+    fused = (fuse(incoming, scores, first, *weights.pair(kind)) for kind in (True, False))
+    return either(has_rationale(rows), *fused)
+
+
 def unscored(scores: Rankings) -> Array:
     """The rows on which a step failed. They keep their incoming scores."""
     return np.asarray(np.isneginf(scores.log_probs).all(axis=1))
+
+
+def fit_step_weights(
+    incoming: Rankings, scores: Rankings, first: int, tune: pd.DataFrame
+) -> StepWeights:
+    with_one, without = fit_each_kind(partial(fit_step, incoming, scores, first), tune)
+    return StepWeights(
+        weight=with_one[0],
+        incoming_weight=with_one[1],
+        weight_no_rationale=without[0],
+        incoming_weight_no_rationale=without[1],
+    )
 
 
 def fit_step(

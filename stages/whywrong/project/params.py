@@ -177,6 +177,8 @@ class Params(Settings):
             )
         if self.ensemble.weights != "fit" and set(self.ensemble.weights) != set(retrievers):
             raise ValueError(f"ensemble.weights should list exactly {', '.join(retrievers)}")
+        for name in self.ensemble.untrained or {}:
+            _one_of("ensemble.untrained", name, retrievers)
         return self
 
     @model_validator(mode="after")

@@ -72,10 +72,26 @@ class Step(Scoring):
         raise ValueError(f"should be fit, replace or a number from 0 up, not {value!r}")
 
 
-class FittedStep(Scoring):
-    name: Name
+class StepWeights(Settings):
     weight: float | Literal["replace"]
     incoming_weight: float = 1
+    weight_no_rationale: float | None = None
+    """For a row without a rationale. None gives that row the two weights above."""
+    incoming_weight_no_rationale: float = 1
+
+    def pair(self, has_rationale: bool) -> tuple[float | Literal["replace"], float]:
+        """The step's weight and the incoming score's, for one kind of row."""
+        if has_rationale or self.weight_no_rationale is None:
+            return self.weight, self.incoming_weight
+        return self.weight_no_rationale, self.incoming_weight_no_rationale
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.weight or self.weight_no_rationale)
+
+
+class FittedStep(StepWeights, Scoring):
+    name: Name
 
 
 def in_order(steps: Mapping[str, Step]) -> list[str]:

@@ -78,6 +78,10 @@ def _keep_subject_model(name: str, folder: Path) -> str:
     return _SUBJECT_MODEL
 
 
+def _weight(usual: float | str, no_rationale: float | str) -> str:
+    return f"weight {usual}" + f", or {no_rationale} without a rationale" * (no_rationale != usual)
+
+
 def _card(
     recipe: Recipe,
     origins: Mapping[str, Mapping[str, str]],
@@ -85,14 +89,20 @@ def _card(
     examples: int,
     summary: Mapping[str, object],
 ) -> str:
-    parts = [f"- Retriever `{name}`, weight {weight}" for name, weight in recipe.weights.items()]
+    bare = recipe.weights_no_rationale or recipe.weights
+    parts = [
+        f"- Retriever `{name}`, {_weight(weight, bare[name])}"
+        for name, weight in recipe.weights.items()
+    ]
     parts += [
-        f"- Step `{step.name}`, ranks {step.first} to {step.last}, weight {step.weight}"
+        f"- Step `{step.name}`, ranks {step.first} to {step.last}, "
+        + _weight(step.weight, step.pair(False)[0])
         for step in recipe.steps
     ]
     if asking := recipe.asking:
         parts += [
-            f"- Step `{step.name}`, with `--llm {asking.ranker.model}`, weight {step.weight}"
+            f"- Step `{step.name}`, with `--llm {asking.ranker.model}`, "
+            + _weight(step.weight, step.pair(False)[0])
             for step in asking.steps
         ]
     parts += [

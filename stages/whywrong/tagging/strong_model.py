@@ -141,9 +141,9 @@ def _doubt(fitted: Asking | None, llm: Llm, bank: pd.DataFrame, own_bank: bool) 
 def _unfitted(fitted: Asking | None, has_examples: bool) -> list[FittedStep]:
     """The first pass sets the order, and each later one counts as much as all before it."""
     first, *later = (step for step in (fitted.steps if fitted else HOSTED_STEPS) if step.ask)
-    even = {"weight": 0.5, "incoming_weight": 0.5}
+    even = {"weight": 0.5, "incoming_weight": 0.5, "weight_no_rationale": None}
     return [
-        first.model_copy(update={"weight": "replace"}),
+        first.model_copy(update={"weight": "replace", "weight_no_rationale": None}),
         *(
             step.model_copy(update=even)
             for step in later
