@@ -55,6 +55,7 @@ stages:
     - data/split/tune.parquet
     - data/split/validation.parquet
     - data/split/queries.parquet
+    - data/split/folds.json
 
   # ---- Teacher ----
   explain_misconceptions:
@@ -76,6 +77,7 @@ stages:
       cmd: python stages/distil_reasoner.py ${key}
       deps:
       - data/split/train.parquet
+      - data/split/folds.json
       - data/tables/misconceptions.parquet
       - data/params/reasoners.${key}
       - data/params/reasoners.${key}.role
@@ -182,6 +184,7 @@ stages:
       cmd: python stages/train_retriever.py ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
@@ -213,6 +216,7 @@ stages:
       - data/explained/misconceptions.parquet
       - data/explained/queries.parquet
       - data/training_rows.parquet
+      - data/split/folds.json
       - data/params/retrievers.${key}.conclusion_weight
       - data/params/retrieval
       - data/params/runtime
@@ -231,6 +235,7 @@ stages:
       - data/explained/queries.parquet
       - data/examples.parquet
       - data/training_rows.parquet
+      - data/split/folds.json
       - data/params/lexical.${key}
       - data/params/retrieval
       - data/code/search_lexical
@@ -244,6 +249,7 @@ stages:
     - data/retrieved
     - data/explained/queries.parquet
     - data/split/tune.parquet
+    - data/split/folds.json
     - data/params/ensemble
     - data/params/retrievers
     - data/params/lexical
@@ -261,6 +267,7 @@ stages:
       cmd: python stages/train_reranker.py teachers ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
@@ -295,6 +302,7 @@ stages:
       cmd: python stages/train_reranker.py rerankers ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
@@ -342,6 +350,7 @@ stages:
       cmd: python stages/index_examples.py ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/tables/misconceptions.parquet
       - data/params/neighbours.${key}
       - data/code/index_examples
@@ -357,6 +366,7 @@ stages:
       - data/explained/queries.parquet
       - data/tables/misconceptions.parquet
       - data/split/train.parquet
+      - data/split/folds.json
       - models/rerankers
       - models/quantized
       - data/params/steps.${key}
@@ -395,6 +405,7 @@ stages:
     - data/explained/queries.parquet
     - data/split/train.parquet
     - data/split/tune.parquet
+    - data/split/folds.json
     - data/params/calibration
     - data/params/steps
     - data/params/roles.ranker
@@ -417,6 +428,7 @@ stages:
     - data/split/train.parquet
     - data/split/tune.parquet
     - data/split/validation.parquet
+    - data/split/folds.json
     - data/params/split
     - data/params/ensemble
     - data/params/steps
@@ -441,6 +453,7 @@ stages:
     - data/split/train.parquet
     - data/split/tune.parquet
     - data/split/validation.parquet
+    - data/split/folds.json
     - data/code/write_report
     outs:
     - metrics/report.html

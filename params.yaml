@@ -38,6 +38,8 @@ split:
   fold: 0
   tune_share: 0.1  # Weights are fitted on this share of the questions.
   full_fit: false  # true trains on the validation fold too, and reports on tune.
+  cross_validate_below: 0  # With fewer tune rows than this, cross-validate on all labelled rows. 0 never does.
+  inner_folds: 4  # The folds of that cross-validation. Each costs one more training of every model.
   seed: 0
 
 # ---- The teacher: text that language models write ----

@@ -5,6 +5,7 @@ from _stage import params
 
 import pandas as pd
 
+from _folds import folds
 from whywrong.data.rankings import Rankings
 from whywrong.data.schema import names_by_id
 from whywrong.llm.settings import Ranker
@@ -17,10 +18,14 @@ from whywrong.reranking.steps import Step
 def ask_ranker(
     step: Step, rows: pd.DataFrame, bank: pd.DataFrame, train: pd.DataFrame, incoming: Rankings
 ) -> Rankings:
-    examples = Examples(train.assign(name=train["label"].map(names_by_id(bank))))
+    def ask(rows: pd.DataFrame, fold: int | None) -> Rankings:
+        known = folds().without(train, fold)
+        examples = Examples(known.assign(name=known["label"].map(names_by_id(bank))))
 
-    def score(reranker: AskedReranker) -> Rankings:
-        return reranker.score(step, rows, bank, set(train["label"]), incoming)[0]
+        def score(reranker: AskedReranker) -> Rankings:
+            return reranker.score(step, rows, bank, set(known["label"]), incoming)[0]
+
+        return with_estimate(client, params("roles.ranker", Ranker), examples, score)
 
     with open_client() as client:
-        return with_estimate(client, params("roles.ranker", Ranker), examples, score)
+        return folds().rank(rows, ask)

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import pandas as pd
 
+from _folds import folds
 from _rows import queries_and_tune
 from whywrong.data.rankings import Rankings
 from whywrong.files import read_json, write_json
@@ -17,7 +18,7 @@ from whywrong.reranking.steps import FINAL, START, FittedStep, Step, in_order
 
 def main() -> None:
     queries, tune = queries_and_tune()
-    seen = set(pd.read_parquet("data/split/train.parquet")["label"])
+    seen = folds().seen(pd.read_parquet("data/split/train.parquet"))
     given = params("steps", dict[str, Step])
     steps = [
         FittedStep(

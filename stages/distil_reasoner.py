@@ -8,6 +8,7 @@ import sys
 
 import pandas as pd
 
+from _folds import refuse_cross_validation
 from whywrong.files import atomic
 from whywrong.llm.settings import Role
 from whywrong.synthesis.settings import Distillation
@@ -16,6 +17,7 @@ from whywrong.synthesis.student import teach, train_student
 
 def main() -> None:
     name = sys.argv[1]
+    refuse_cross_validation(f"reasoners.{name}")
     settings = params(f"reasoners.{name}", Distillation)
     real = pd.read_parquet("data/split/train.parquet")
     bank = pd.read_parquet("data/tables/misconceptions.parquet")

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from _folds import folds
 from whywrong.data.metrics import (
     FIRST_GUESSES,
     HEADLINES,
@@ -26,11 +27,11 @@ from whywrong.reranking.steps import FINAL, START, Step, StepWeights, in_order
 
 
 def main() -> None:
-    split = "tune" if params("split.full_fit", bool) else "validation"
+    split = "tune" if folds().applies or params("split.full_fit", bool) else "validation"
     labelled = pd.read_parquet(f"data/split/{split}.parquet")
     both = with_labels(pd.read_parquet("data/explained/queries.parquet"), labelled)
     rows = both[both["id"].isin(labelled["id"])]
-    seen = set(pd.read_parquet("data/split/train.parquet")["label"])
+    seen = folds().seen(pd.read_parquet("data/split/train.parquet"))
     groups = {"as given": rows}
     if len(rationale_free(both)) == len(rows):
         groups["withheld"] = rationale_free(both)
@@ -72,10 +73,11 @@ def main() -> None:
         for name, group in groups.items()
     }
     trusted = "calibration_error", "coverage", "accepted", "accepted_precision"
-    summary = {key: details["as given"][key] for key in (*HEADLINES, *trusted)}
+    summary: dict[str, Any] = {key: details["as given"][key] for key in (*HEADLINES, *trusted)}
     summary["map25_no_rationale"] = table[FINAL]["map25_no_rationale"]
     summary |= {key: details["as given"][key] for key in (*FIRST_GUESSES, *UNTRAINED)}
-    write_json("metrics/summary.json", summary | {"split": split, "rows": len(rows)})
+    summary |= {"split": "cross-validation" if folds().applies else split, "rows": len(rows)}
+    write_json("metrics/summary.json", summary)
     write_json("metrics/steps.json", table)
     write_json("metrics/rationales.json", details)
     tables = {

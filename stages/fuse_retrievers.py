@@ -4,7 +4,9 @@ from _stage import params, run
 
 from functools import partial
 
+from _folds import folds
 from _rows import queries_and_tune
+from whywrong.data.cross_validation import candidates_for, join_candidates
 from whywrong.data.rankings import Rankings
 from whywrong.files import write_json
 from whywrong.fusion.ensemble import Ensemble, combine, combine_rows, fit_weights
@@ -20,11 +22,21 @@ def main() -> None:
     rows, tune = queries_and_tune()
     settings = params("ensemble", Ensemble)
     if settings.weights == "fit":
-        weights, no_rationale = fit_each_kind(partial(fit_weights, queries), tune)
+        fit = partial(fit_weights, queries, untrained=settings.untrained)
+        weights, no_rationale = fit_each_kind(fit, tune)
+        unfitted = dict.fromkeys(names, 1 / len(names))
     else:
-        weights = no_rationale = settings.weights
+        weights = no_rationale = unfitted = settings.weights
     combine_rows(rows, queries, weights, no_rationale).write("data/rankings/ensemble.parquet")
-    combine(train, weights).write("data/candidates/ensemble.parquet")
+    # Fitted weights depend on every fold's labels, so a fold model's candidates do not use them.
+    candidates = {
+        fold: combine(
+            {name: candidates_for(part, fold) for name, part in train.items()},
+            weights if fold is None else unfitted,
+        )
+        for fold in folds().models
+    }
+    join_candidates(candidates).write("data/candidates/ensemble.parquet")
     write_json("models/weights/ensemble.json", weights)
     write_json(
         "models/weights/ensemble.no_rationale.json",

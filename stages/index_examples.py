@@ -6,6 +6,8 @@ import sys
 
 import pandas as pd
 
+from _folds import folds
+from whywrong.data.cross_validation import fold_folder
 from whywrong.files import atomic
 from whywrong.reranking.kinds.neighbours import NeighbourSettings, index
 from whywrong.reranking.loading import write_record
@@ -16,8 +18,10 @@ def main() -> None:
     settings = params(f"neighbours.{name}", NeighbourSettings)
     real = pd.read_parquet("data/explained/train.parquet")
     bank = pd.read_parquet("data/tables/misconceptions.parquet")
-    with atomic(f"models/rerankers/{name}") as folder:
-        write_record(folder, "neighbours", index(settings, real, bank, folder))
+    with atomic(f"models/rerankers/{name}") as draft:
+        for fold in folds().models:
+            rows, folder = folds().without(real, fold), fold_folder(draft, fold)
+            write_record(folder, "neighbours", index(settings, rows, bank, folder))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from _folds import write_search
 from whywrong.backends.settings import Inference, Runtime
+from whywrong.data.cross_validation import FOLD_MODELS, fold_folder
+from whywrong.data.rankings import Rankings
 from whywrong.retrieval.dense import DenseRetriever
 from whywrong.retrieval.search import Search, search
 from whywrong.retrieval.settings import read_encoding
@@ -20,14 +23,14 @@ def main() -> None:
     runtime, inference = params("runtime", Runtime), params("inference", Inference)
     depth, folder = params("retrieval", Search).depth, Path("models/retrievers", name)
     encoding = read_encoding(folder, params(f"retrievers.{name}.conclusion_weight", float))
-    with closing(DenseRetriever.load(folder, encoding, runtime, None, inference)) as retriever:
-        queries, train = (
-            search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)
-            for path in ("explained/queries", "training_rows")
-        )
-    queries.write(f"data/retrieved/{name}/queries.parquet")
-    train.write(f"data/retrieved/{name}/train.parquet")
-    train.write(f"data/candidates/{name}.parquet")
+
+    def rank(fold: int | None, tables: list[pd.DataFrame]) -> list[Rankings]:
+        # A retriever that learns nothing has no fold models.
+        own = fold_folder(folder, fold) if (folder / FOLD_MODELS).is_dir() else folder
+        with closing(DenseRetriever.load(own, encoding, runtime, None, inference)) as retriever:
+            return [search(retriever, rows, bank, depth) for rows in tables]
+
+    write_search(name, rank)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import sys
 
 import pandas as pd
 
+from _folds import folds, write_search
+from whywrong.data.rankings import Rankings
 from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
 from whywrong.retrieval.search import Search, search
 
@@ -14,12 +16,13 @@ def main() -> None:
     name = sys.argv[1]
     bank = pd.read_parquet("data/explained/misconceptions.parquet")
     examples = pd.read_parquet("data/examples.parquet")
-    retriever = LexicalRetriever.fit(params(f"lexical.{name}", LexicalSettings), bank, examples)
-    depth = params("retrieval", Search).depth
-    for part, path in {"queries": "explained/queries", "train": "training_rows"}.items():
-        rankings = search(retriever, pd.read_parquet(f"data/{path}.parquet"), bank, depth)
-        rankings.write(f"data/retrieved/{name}/{part}.parquet")
-    rankings.write(f"data/candidates/{name}.parquet")
+    settings, depth = params(f"lexical.{name}", LexicalSettings), params("retrieval", Search).depth
+
+    def rank(fold: int | None, tables: list[pd.DataFrame]) -> list[Rankings]:
+        retriever = LexicalRetriever.fit(settings, bank, folds().without(examples, fold))
+        return [search(retriever, rows, bank, depth) for rows in tables]
+
+    write_search(name, rank)
 
 
 if __name__ == "__main__":

@@ -109,3 +109,20 @@ def test_a_loop_in_the_tree_is_an_error(tmp_path):
     (tmp_path / "tree.csv").write_text(TREE.replace("1,Maths,", "1,Maths,4"))
     with pytest.raises(InputError, match=r"row 2: .* form a loop"):
         read_subjects(tmp_path / "tree.csv")
+
+
+def test_a_small_tune_split_turns_into_folds_of_whole_groups(real):
+    size = (split(real)["split"] == "tune").sum()
+    assert split(real, cross_validate_below=int(size)).equals(split(real))
+    rows = split(real, cross_validate_below=int(size) + 1)
+    assert set(rows["split"]) == {"tune"}
+    assert rows.groupby("construct_id")["fold"].nunique().max() == 1
+    assert rows["fold"].value_counts(normalize=True).between(0.15, 0.35).sum() == 4
+
+
+def test_folds_fall_back_to_questions_when_the_groups_are_too_few(real):
+    rows = split(real[:30].assign(construct_id="1"), cross_validate_below=100)
+    assert set(rows["fold"]) == {0, 1, 2, 3}
+    assert rows.groupby("question_id")["fold"].nunique().max() == 1
+    with pytest.raises(InputError, match="too few"):
+        split(real[:1], cross_validate_below=100)

@@ -93,3 +93,26 @@ def test_a_few_tune_rows_promise_nothing_even_if_all_are_right():
     test = draw("test", 0.4, 50, signal=6)
     calibration, found = calibrated(draw("tune", 0.4, 5, signal=6), test)
     assert acceptance(found, test[0], calibration.thresholds(test[0], 0.9))["accepted"] == 0
+    assert acceptance(found, test[0], calibration.thresholds(test[0], 0.5))["accepted"] == 0
+
+
+@pytest.mark.parametrize(
+    ("count", "signal", "most"), [(3, 6, 4 / 5), (30, 6, 31 / 32), (3, 0.3, 0.4), (30, 0.3, 0.3)]
+)
+def test_no_probability_exceeds_what_the_tune_rows_support(count, signal, most):
+    test = draw("test", 0.4, 50, signal=6)
+    found = calibrated(draw("tune", 0.4, count, signal), test)[1]
+    assert np.exp(found.log_probs).max() <= most + 1e-9
+    assert (found.ranks(test[0]) == 1).mean() > 0.9
+
+
+@pytest.mark.parametrize("signal", [1.5, 2.5])
+def test_with_300_tune_rows_the_ceiling_hardly_matters(signal):
+    test = draw("test", 0.4, 500, signal)
+    calibration, capped = calibrated(draw("tune", 0.4, 300, signal), test)
+    scaling = calibration.without_rationale.model_copy(update={"ceiling": 1})
+    free = calibration.model_copy(update={"without_rationale": scaling}).apply(
+        test[1], test[0], SEEN
+    )
+    np.testing.assert_array_equal(capped.misconceptions[:, :5], free.misconceptions[:, :5])
+    assert np.mean(np.exp(free.log_probs[:, 0]) - np.exp(capped.log_probs[:, 0])) < 0.01

@@ -221,6 +221,31 @@ def test_a_misleading_retriever_gets_no_weight():
     assert weights["bad"] == 0
 
 
+def retrievers(seed, count, signal):
+    """Tune rows, a fair untrained retriever, and a trained one with this much signal."""
+    rng = np.random.default_rng(seed)
+    labels, ids = rng.integers(20, size=count), np.array(list(map(str, range(20))), object)
+    tune = labelled(*labels)
+    parts = {
+        name: best_first(tune["id"].to_numpy(object), ids, drawn(rng, labels, each, 1 / each), 20)
+        for name, each in {"plain": 1.2, "trained": signal}.items()
+    }
+    return parts, tune
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_the_untrained_weights_stay_when_training_did_not_help(count):
+    fits = [fit_weights(*retrievers(seed, count, 0.01), {"plain": 1}) for seed in range(40)]
+    assert fits.count({"plain": 1, "trained": 0}) >= 38
+
+
+def test_training_that_helps_is_used_and_with_300_rows_the_untrained_weights_hardly_matter():
+    fits = [fit_weights(*retrievers(seed, 30, 2), {"plain": 1}) for seed in range(10)]
+    assert all(fit["trained"] > 0.5 for fit in fits)
+    given = retrievers(0, 300, 1.2)
+    assert fit_weights(*given, {"plain": 1}) == pytest.approx(fit_weights(*given), abs=0.03)
+
+
 def test_each_row_is_ranked_at_the_weights_that_were_fitted_for_its_kind():
     rows = labelled(*[0] * 30, *[9] * 30).assign(rationale=["Why"] * 30 + [""] * 30)
     rows["question_id"] = rows["id"]

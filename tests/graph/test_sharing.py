@@ -10,9 +10,9 @@ from moto.server import ThreadedMotoServer
 
 from projects import ROOT, SAMPLE, Project, shell, stages_run
 from whywrong import Diagnoser
+from whywrong.project import presets
 
 QUESTION = ("Work out 1/2 + 1/3", "5/6", "2/5")
-from whywrong.project import presets
 
 
 @pytest.fixture(params=["folder", "s3"])

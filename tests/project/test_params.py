@@ -27,6 +27,7 @@ FAULTS = {
     "dense names two things": {"lexical": {"dense": {}}},
     "ensemble.weights should list exactly": {"ensemble": {"weights": {"dense": 1}}},
     "ensemble.untrained names big": {"ensemble": {"untrained": {"big": 1}}},
+    "untrained names dense, which learns": {"ensemble": {"untrained": {"dense": 1}}},
     "steps.top: first is 12 and last is 10": {"steps": {"top": {"first": 12}}},
     "steps.top is wider than": {"steps": {"top": {"last": 27}}},
     "steps.top.weight: should be fit, replace": {"steps": {"top": {"weight": -1}}},

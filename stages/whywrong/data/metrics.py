@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from whywrong.data.cross_validation import Seen, has_seen_label
 from whywrong.data.rankings import Array, Rankings
 from whywrong.data.sampling import stable_hash
 from whywrong.data.schema import constructs
@@ -27,10 +28,10 @@ def precisions(ranks: Array) -> Array:
     return np.where(ranks <= 25, 1 / ranks, 0.0)
 
 
-def measure(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> dict[str, float | None]:
+def measure(rankings: Rankings, labelled: pd.DataFrame, seen: Seen) -> dict[str, float | None]:
     """Every metric for all, seen and unseen labels. That of an empty group is None."""
     ranks = rankings.ranks(labelled)
-    is_seen = labelled["label"].isin(seen).to_numpy()
+    is_seen = has_seen_label(labelled, seen)
     values = {"map25": precisions(ranks)} | {f"recall{k}": ranks <= k for k in RECALL_AT}
     masks = dict(zip(GROUPS.values(), (is_seen | True, is_seen, ~is_seen), strict=True))
     return {
@@ -89,12 +90,12 @@ def compare(before: Rankings, after: Rankings, labelled: pd.DataFrame) -> dict[s
     return means | {"rows": len(labelled)}
 
 
-def row_ranks(rankings: Rankings, labelled: pd.DataFrame, seen: set[str]) -> pd.DataFrame:
+def row_ranks(rankings: Rankings, labelled: pd.DataFrame, seen: Seen) -> pd.DataFrame:
     """What pairs two experiments row by row. It goes into git, so ids and names are hashed."""
     columns = {
         "row": [stable_hash(key) % 10**12 for key in labelled["id"]],
         "construct": [stable_hash(key) % 10**12 for key in constructs(labelled)],
-        "seen": labelled["label"].isin(seen).to_numpy(),
+        "seen": has_seen_label(labelled, seen),
         "rank": rankings.ranks(labelled),
     }
     return pd.DataFrame(columns)

@@ -67,6 +67,7 @@ class Rankings:
 
 
 def stack(blocks: Sequence[Rankings]) -> Rankings:
+    blocks = [block for block in blocks if len(block.distractors)] or blocks[:1]  # Of any depth.
     return Rankings(
         *map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True))
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from whywrong.data.cross_validation import Seen, has_seen_label
 from whywrong.data.metrics import precisions
 from whywrong.data.rankings import Rankings
 from whywrong.data.schema import names_by_id
@@ -22,7 +23,7 @@ def render_report(
     steps: StepScores,
     rankings: Rankings,
     rows: pd.DataFrame,
-    seen: set[str],
+    seen: Seen,
     bank: pd.DataFrame,
 ) -> str:
     rankings = rankings.select(rows["id"])
@@ -31,7 +32,7 @@ def render_report(
     rows = rows.assign(
         rank=ranks,
         precision=precisions(ranks),
-        seen=rows["label"].isin(seen),
+        seen=has_seen_label(rows, seen),
         truth=rows["label"].map(name_of),
         guess=[name_of[key] for key in rankings.misconceptions[:, 0]],
         confidence=np.exp(rankings.log_probs[:, 0]),

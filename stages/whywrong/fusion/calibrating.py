@@ -1,6 +1,5 @@
 """Fit the calibration on the tune split, for the share of unseen labels that is expected."""
 
-from collections.abc import Collection
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -9,16 +8,19 @@ import pandas as pd
 from pydantic import Field, field_validator, model_validator
 from scipy.special import logit, softmax
 
+from whywrong.data.cross_validation import Seen, are_seen, has_seen_label
 from whywrong.data.queries import by_rationale, has_rationale
-from whywrong.data.rankings import Array, Rankings, among
+from whywrong.data.rankings import Array, Rankings
 from whywrong.data.schema import constructs
 from whywrong.fusion.calibration import Calibration, Scaling
-from whywrong.fusion.likelihood import fit_choice
+from whywrong.fusion.likelihood import fit_choice, log_likelihoods
 from whywrong.fusion.rationales import ANSWER, fit_each_kind
 from whywrong.settings import Settings
 
 _RIDGE = 2.0  # Towards leaving the scores as they are.
 _MARGIN = 0.5  # Standard errors. With none, new rows miss the precision about half the time.
+_LEAST_GAIN = 2.0  # In log-likelihood: what a bias of two standard errors brings.
+_LEAST_GUESSES = 15  # No claim rests on fewer first guesses.
 _SPREAD = 0.2  # How far another set's share is expected to lie from the tune split's.
 
 
@@ -72,10 +74,10 @@ def fit_calibration(
     rankings: Rankings,
     tune: pd.DataFrame,
     test: pd.DataFrame,
-    seen: Collection[str],
+    seen: Seen,
 ) -> Calibration:
     """`test` has no labels. It serves only to estimate its own share of unseen ones."""
-    unseen = ~tune.drop_duplicates(ANSWER)["label"].isin(seen)
+    unseen = ~has_seen_label(tune.drop_duplicates(ANSWER), seen)
     tune_share = float(unseen.sum() + 1) / (len(unseen) + 2)
 
     def fitted(share: float | None) -> Calibration:
@@ -91,10 +93,11 @@ def fit_calibration(
 
     def chances(rows: pd.DataFrame) -> Array:
         found = calibration.apply(rankings, rows, seen)
-        return softmax(found.log_probs, axis=1).sum(1, where=~among(found.misconceptions, seen))
+        known = are_seen(found.misconceptions, rows, seen)
+        return softmax(found.log_probs, axis=1).sum(1, where=~known)
 
     alike = by_rationale(tune)[0 if has_rationale(test).mean() > 0.5 else 1]
-    is_unseen = ~alike["label"].isin(seen).to_numpy()
+    is_unseen = ~has_seen_label(alike, seen)
     groups = len({*constructs(alike)}), len({*constructs(test)})
     return fitted(estimate_share(tune_share, chances(alike), is_unseen, chances(test), groups))
 
@@ -102,21 +105,22 @@ def fit_calibration(
 def _scaling(
     settings: CalibrationSettings,
     rankings: Rankings,
-    seen: Collection[str],
+    seen: Seen,
     tune_share: float,
     share: float | None,
     rows: pd.DataFrame,
 ) -> Scaling:
     rankings = rankings.select(rows["id"])
-    known = among(rankings.misconceptions, seen)
+    known = are_seen(rankings.misconceptions, rows, seen)
     gold = rankings.gold(rows)
     factor = np.log(settings.seen_factor)  # On a probability. On a logit it could promote a label.
     features = np.stack([rankings.log_probs + factor * known, known], axis=-1)
-    bounds = [(0.01, None), (0, 0) if share is None else (None, None)]
-    sharpness, shift = fit_choice(features, gold, _RIDGE, centre=np.array([1, 0]), bounds=bounds)
+    sharpness, shift = _sharpness_and_shift(features, gold, may_shift=share is not None)
     share = share or tune_share
     # Each row counts as often as its kind would occur at the wanted share.
-    weights = np.where(rows["label"].isin(seen), (1 - share) / (1 - tune_share), share / tune_share)
+    weights = np.where(
+        has_seen_label(rows, seen), (1 - share) / (1 - tune_share), share / tune_share
+    )
     scaling = Scaling(
         sharpness=float(sharpness),
         seen_shift=float(shift + sharpness * factor + seen_shift(tune_share, share)),
@@ -124,25 +128,50 @@ def _scaling(
         cutoff=0,
     )
     probabilities = np.exp(scaling.log_probs(rankings.log_probs, known))
+    firsts = np.arange(len(rows)), probabilities.argmax(axis=1)
+    guesses = _surest_guesses(probabilities[firsts], gold[firsts])
+    scaling = scaling.model_copy(
+        update={"ceiling": _ceiling(*guesses[1:]), "precisions": _precisions(*guesses)}
+    )
+    probabilities = np.exp(scaling.log_probs(rankings.log_probs, known))
     # A conformal cutoff: the zero stands for a new row, whose label may be the least likely.
     chances = [0, *(probabilities * gold).sum(axis=1)]
     cutoff = np.quantile(
         chances, 1 - settings.coverage, weights=[1, *weights], method="inverted_cdf"
     )
-    firsts = np.arange(len(rows)), probabilities.argmax(axis=1)
-    precisions = _precisions(probabilities[firsts], gold[firsts])
-    return scaling.model_copy(update={"cutoff": float(cutoff), "precisions": precisions})
+    return scaling.model_copy(update={"cutoff": float(cutoff)})
 
 
-def _precisions(chances: Array, right: Array) -> list[list[float]]:
-    """From each first guess up, the share that is right, less a margin for its few rows.
+def _sharpness_and_shift(features: Array, gold: Array, may_shift: bool) -> Array:
+    """A bias for seen labels reorders the ranking, so it is kept only if tune shows it clearly."""
+    fit = partial(fit_choice, features, gold, _RIDGE, np.array([1, 0]))
+    plain = fit([(0.01, None), (0, 0)])
+    if not may_shift:
+        return plain
+    shifted = fit([(0.01, None), (None, None)])
+    gain = log_likelihoods(features, gold, shifted) - log_likelihoods(features, gold, plain)
+    return shifted if gain.sum() > _LEAST_GAIN else plain
 
-    One more wrong guess stands for a new row, so a handful of right ones promise little.
-    """
+
+def _surest_guesses(chances: Array, right: Array) -> tuple[Array, Array, Array]:
+    """The first guesses' probabilities, rising, with how many reach each and how many are right."""
     order = np.argsort(chances, kind="stable")
     least, starts = np.unique(chances[order], return_index=True)
-    counts = len(order) - starts
-    shares = right[order][::-1].cumsum()[::-1][starts] / (counts + 1)
+    return least, len(order) - starts, right[order][::-1].cumsum()[::-1][starts]
+
+
+def _ceiling(counts: Array, hits: Array) -> float:
+    """The best that the surest guesses did, by Laplace's rule of (right + 1) / (all + 2)."""
+    enough = counts >= min(_LEAST_GUESSES, counts[0])
+    return float(((hits + 1) / (counts + 2))[enough].max())
+
+
+def _precisions(least: Array, counts: Array, hits: Array) -> list[list[float]]:
+    """From each first guess up, the share that is right, less a margin for its few rows.
+
+    One more wrong guess stands for a new row, and a handful of guesses promise nothing.
+    """
+    shares = hits / (counts + 1)
     shares = (shares - _MARGIN * np.sqrt(shares * (1 - shares) / counts)).round(4)
     rising = shares > np.maximum.accumulate([0, *shares[:-1]])
-    return np.stack([least, shares], axis=1)[rising].tolist()
+    return np.stack([least, shares], axis=1)[rising & (counts >= _LEAST_GUESSES)].tolist()

@@ -1,13 +1,12 @@
 """What calibration stores with a model, and how it applies to one row at a time."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
+from whywrong.data.cross_validation import Seen, are_seen
 from whywrong.data.queries import has_rationale
-from whywrong.data.rankings import Array, Rankings, among, best_first
+from whywrong.data.rankings import Array, Rankings, best_first
 from whywrong.settings import Settings
 
 PRECISION = 0.9
@@ -23,6 +22,8 @@ class Scaling(Settings):
     """The least probability on a shortlist."""
     precisions: list[list[float]] | None = None
     """Pairs of a probability and how often first guesses from there up are right, both rising."""
+    ceiling: float = 1
+    """The highest probability that the tune rows support."""
 
     def threshold(self, precision: float) -> float:
         """The least probability from which first guesses reach this precision, if any does."""
@@ -32,7 +33,15 @@ class Scaling(Settings):
 
     def log_probs(self, incoming: Array, seen: Array) -> Array:
         logits = self.sharpness * incoming + self.seen_shift * seen
-        return log_softmax(logits, axis=1) + np.log(self.listed)
+        return self._capped(log_softmax(logits, axis=1) + np.log(self.listed))
+
+    def _capped(self, log_probs: Array) -> Array:
+        """A row above the ceiling is mixed with an even spread, which keeps its order."""
+        chances, even = np.exp(log_probs), self.listed / log_probs.shape[1]
+        most = chances.max(axis=1, keepdims=True)
+        kept = ((self.ceiling - even) / np.maximum(most - even, 1e-12)).clip(0.01, 1)
+        mixed = kept * chances + (1 - kept) * even
+        return np.log(mixed, out=log_probs.copy(), where=most > self.ceiling)
 
 
 class Calibration(Settings):
@@ -42,9 +51,9 @@ class Calibration(Settings):
     without_rationale: Scaling
     unseen_share: float | None
 
-    def apply(self, rankings: Rankings, rows: pd.DataFrame, seen: Collection[str]) -> Rankings:
+    def apply(self, rankings: Rankings, rows: pd.DataFrame, seen: Seen) -> Rankings:
         rankings = rankings.select(rows["id"])
-        known = among(rankings.misconceptions, seen)
+        known = are_seen(rankings.misconceptions, rows, seen)
         log_probs = np.where(
             has_rationale(rows)[:, None],
             self.with_rationale.log_probs(rankings.log_probs, known),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from whywrong.data.cross_validation import Seen
 from whywrong.data.queries import has_rationale
 from whywrong.data.rankings import Array, Rankings, either, stack
 from whywrong.fusion.calibration import Calibration
@@ -82,13 +83,11 @@ class Cascade(Settings):
         starts = progress(range(0, len(rows), size), "Reranking")
         return stack([rank(rows[at : at + size]) for at in starts])
 
-    def calibrated(self, rows: pd.DataFrame, local: Rankings, seen: Collection[str]) -> Rankings:
+    def calibrated(self, rows: pd.DataFrame, local: Rankings, seen: Seen) -> Rankings:
         """The final ranking when no strong model is asked."""
         return self.calibration.apply(local, rows, seen) if self.calibration else local
 
-    def finish(
-        self, rows: pd.DataFrame, local: Rankings, score: Score, seen: Collection[str]
-    ) -> Rankings:
+    def finish(self, rows: pd.DataFrame, local: Rankings, score: Score, seen: Seen) -> Rankings:
         """A row on which the strong model always failed ranks as it would without that model."""
         alone = self.calibrated(rows, local, seen)
         if not self.asking:

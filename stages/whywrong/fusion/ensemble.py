@@ -1,6 +1,7 @@
 """Combine retrievers: a weighted sum of their log-probabilities, renormalised."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 from pydantic import Field, field_validator
 from scipy.special import log_softmax
 
+from whywrong.data.metrics import precisions
 from whywrong.data.queries import has_rationale
 from whywrong.data.rankings import Array, Rankings, best_first, either
-from whywrong.fusion.likelihood import fit_choice
+from whywrong.fusion.likelihood import fit_choice, log_likelihoods, surely_better
 from whywrong.settings import Settings
 
 _RIDGE = 1.0  # Keeps weights finite on a small tune split that one retriever gets all right.
@@ -58,14 +60,38 @@ def combine_rows(
     return either(has_rationale(rows), *combined)
 
 
-def fit_weights(parts: Mapping[str, Rankings], tune: pd.DataFrame) -> dict[str, float]:
-    """The non-negative weights under which the tune labels are likeliest."""
-    candidates, features, repeated = _pool([part.select(tune["id"]) for part in parts.values()])
+def fit_weights(
+    parts: Mapping[str, Rankings], tune: pd.DataFrame, untrained: Mapping[str, float] | None = None
+) -> dict[str, float]:
+    """The non-negative weights under which the tune labels are likeliest.
+
+    They are drawn towards the `untrained` weights, which stay unless the fit is surely better.
+    """
+    parts = {name: part.select(tune["id"]) for name, part in parts.items()}
+    candidates, features, repeated = _pool(list(parts.values()))
     gold = (candidates == tune[["label"]].to_numpy(object)) & ~repeated
-    bounds = [(0, None)] * len(parts)
-    fitted = fit_choice(features, gold, _RIDGE, bounds=bounds, absent=repeated).round(3)
-    even = np.full(len(parts), 1 / len(parts))
-    return dict(zip(parts, (fitted if fitted.any() else even).tolist(), strict=True))
+    fit = partial(fit_choice, gold=gold, ridge=_RIDGE, absent=repeated)
+    start = np.array([(untrained or {}).get(name, 0) for name in parts], float)
+    fitted = fit(features, centre=start, bounds=[(0, None)] * len(parts)).round(3)
+
+    def named(weights: Array) -> dict[str, float]:
+        return dict(zip(parts, weights.tolist(), strict=True))
+
+    if not untrained:
+        return named(fitted if fitted.any() else np.full(len(parts), 1 / len(parts)))
+
+    def map25(weights: Array) -> float:
+        return float(precisions(combine(parts, named(weights)).ranks(tune)).mean())
+
+    # A gain that rescaling the untrained weights would also bring changes no ranking.
+    scale = fit(features @ start[:, None], centre=1, bounds=[(0.01, None)])
+    better = surely_better(
+        scale * start,
+        fitted,
+        partial(log_likelihoods, features, gold, absent=repeated),
+        lambda weights: bool(weights.any()) and map25(weights) > map25(start),
+    )
+    return named(start if better is None else better)
 
 
 def _pool(parts: list[Rankings]) -> tuple[Array, Array, Array]:

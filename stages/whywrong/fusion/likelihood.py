@@ -4,12 +4,15 @@ Likelihood is convex and uses every row's margin, so it needs far fewer rows tha
 MAP@25 does, and it leaves scores that read as probabilities.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import log_softmax
 
 from whywrong.data.rankings import Array
+
+_SHARES = (1, 0.5, 0.25)
+_LEAST_ROWS = 10  # The standard error of fewer rows is itself too unsure to test a gain by.
 
 
 def fit_choice(
@@ -36,3 +39,33 @@ def fit_choice(
     if not found.any():
         return start
     return minimize(cost, start, jac=True, bounds=bounds, method="L-BFGS-B").x
+
+
+def log_likelihoods(
+    features: Array, gold: Array, weights: Array, absent: Array | bool = False
+) -> Array:
+    """The label's log-probability, for each row that has its label."""
+    return log_softmax(np.where(absent, -np.inf, features @ weights), axis=1)[gold]
+
+
+def surely_better(
+    plain: Array,
+    fitted: Array,
+    likelihoods: Callable[[Array], Array],
+    raises_map: Callable[[Array], bool],
+) -> Array | None:
+    """Weights on the way from the plain to the fitted ones that tune shows to be better, if any.
+
+    They must raise the likelihood by two standard errors. MAP@25 is too noisy on a few hundred rows
+    to pass such a test for a real gain of 0.02, so it only has a veto. The whole way is tried
+    first, then a half and a quarter of it.
+    """
+    if len(before := likelihoods(plain)) < _LEAST_ROWS:
+        return None
+    for share in _SHARES:
+        weights = (plain + share * (fitted - plain)).round(3)
+        gain = likelihoods(weights) - before
+        sure = gain.mean() > 2 * gain.std(ddof=1) / np.sqrt(len(gain))
+        if sure and raises_map(weights):
+            return weights
+    return None

@@ -10,7 +10,7 @@ from scipy.special import log_softmax, logsumexp
 from whywrong.data.metrics import precisions
 from whywrong.data.queries import has_rationale
 from whywrong.data.rankings import Array, Rankings, either
-from whywrong.fusion.likelihood import fit_choice
+from whywrong.fusion.likelihood import fit_choice, log_likelihoods, surely_better
 from whywrong.fusion.rationales import fit_each_kind
 from whywrong.reranking.steps import StepWeights
 
@@ -18,7 +18,6 @@ Weight = float | Literal["replace"]
 
 _RIDGE = 0.5  # Towards leaving the ranking as it is.
 _LEAST_INCOMING = 0.02  # Candidates that a step scores alike keep their order.
-_SHARES = (1, 0.5, 0.25)
 
 
 def fuse(
@@ -85,9 +84,7 @@ def fit_step(
 ) -> tuple[float, float]:
     """The step's weight and the incoming score's, under which the tune labels are likeliest.
 
-    The step gets zero unless it beats the incoming score, at that score's own best weight, by two
-    standard errors. MAP@25 is too noisy on a few hundred rows to pass such a test for a real gain
-    of 0.02, so it only has a veto, which a half or a quarter of the weight may still pass.
+    The step gets zero unless it surely beats the incoming score, at that score's own best weight.
     """
     incoming, scores = incoming.select(tune["id"]), scores.select(tune["id"])
     absent = ~np.isfinite(scores.log_probs)
@@ -102,16 +99,10 @@ def fit_step(
         bounds = [(0, most), (_LEAST_INCOMING, None)]
         return fit_choice(features, gold, _RIDGE, np.array([0, 1]), bounds, absent)
 
-    def likelihoods(weights: Array) -> Array:
-        return log_softmax(np.where(absent, -np.inf, features @ weights), axis=1)[gold]
+    def raises_map(weights: Array) -> bool:
+        after = fuse(incoming, scores, first, *weights.tolist())
+        return bool(precisions(after.ranks(tune)).mean() > precisions(incoming.ranks(tune)).mean())
 
-    without, both, before = fitted(0), fitted(None), precisions(incoming.ranks(tune)).mean()
-    for share in _SHARES:
-        weights = (without + share * (both - without)).round(3)
-        gain = likelihoods(weights) - likelihoods(without)
-        sure = len(gain) > 2 and gain.mean() > 2 * gain.std(ddof=1) / np.sqrt(len(gain))
-        weight, incoming_weight = weights.tolist()
-        after = fuse(incoming, scores, first, weight, incoming_weight)
-        if sure and precisions(after.ranks(tune)).mean() > before:
-            return weight, incoming_weight
-    return 0.0, 1.0
+    likelihoods = partial(log_likelihoods, features, gold, absent=absent)
+    better = surely_better(fitted(0), fitted(None), likelihoods, raises_map)
+    return (0.0, 1.0) if better is None else (float(better[0]), float(better[1]))

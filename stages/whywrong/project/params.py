@@ -179,6 +179,13 @@ class Params(Settings):
             raise ValueError(f"ensemble.weights should list exactly {', '.join(retrievers)}")
         for name in self.ensemble.untrained or {}:
             _one_of("ensemble.untrained", name, retrievers)
+            dense = self.retrievers.get(name)
+            if (
+                dense.training.epochs + dense.pretrain_epochs
+                if dense
+                else self.lexical[name].examples
+            ):
+                raise ValueError(f"ensemble.untrained names {name}, which learns from the labels")
         return self
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.backends.weights import RECORD, pinned
+from whywrong.data.cross_validation import FOLD_MODELS
 from whywrong.data.schema import records
 from whywrong.files import atomic, checksum, read_json, write_json, write_text
 from whywrong.reranking.loading import RECORD as RERANKER_RECORD
@@ -16,8 +17,8 @@ from whywrong.retrieval.settings import RECORD as RETRIEVER_RECORD
 from whywrong.tagging.model_folder import FORMAT, MANIFEST, Recipe
 
 _SUBJECT_MODEL = "subject_model"
-_UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS)
-"""The recipe holds the records, and tagging never quantizes."""
+_UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS, FOLD_MODELS)
+"""The recipe holds the records, and tagging never quantizes or cross-validates."""
 
 
 def write_model(
