@@ -62,17 +62,20 @@ def test_an_upgrade_keeps_data_params_replies_remote_and_edits_and_reproduces(re
     assert "up to date" in project.run("whywrong", "upgrade")
 
     assert "My own line" in project.dvc("repro")
-    steps = released.json("metrics/steps.json")
-    steps["examples"]["incoming_weight"] = 1
-    assert project.json("metrics/steps.json") == steps
-    for name in ("data/calibrated.parquet", "data/submission.csv"):
+    steps = project.json("metrics/steps.json")
+    for name, scores in released.json("metrics/steps.json").items():
+        assert scores.items() <= steps[name].items()
+    for name in ("data/rankings/examples.parquet", "data/submission.csv"):
         assert contents(project.folder / name) == contents(released.folder / name)
+    # Probabilities now stay under a ceiling, which changes no order.
     new, old = (Diagnoser.load(each.folder / "models/final") for each in (project, released))
-    assert new.diagnose(*QUESTION) == old.diagnose(*QUESTION)
-    assert (
-        released.json("metrics/summary.json").items() < project.json("metrics/summary.json").items()
-    )
-    assert project.git("status", "--porcelain", ":!metrics/*.json") == " M dvc.lock\n"
+    assert [each.id for each in new.diagnose(*QUESTION)] == [
+        each.id for each in old.diagnose(*QUESTION)
+    ]
+    new, old = (each.json("metrics/summary.json") for each in (project, released))
+    assert old.keys() < new.keys()
+    assert new["map25"] == old["map25"]
+    assert project.git("status", "--porcelain", ":!metrics") == " M dvc.lock\n"
     assert stages_run(project.dvc("repro")) == []
 
 

@@ -13,14 +13,13 @@ from whywrong.data.queries import by_rationale, has_rationale
 from whywrong.data.rankings import Array, Rankings
 from whywrong.data.schema import constructs
 from whywrong.fusion.calibration import Calibration, Scaling
-from whywrong.fusion.likelihood import fit_choice, log_likelihoods
+from whywrong.fusion.likelihood import fit_choice
 from whywrong.fusion.rationales import ANSWER, fit_each_kind
 from whywrong.settings import Settings
 
 _RIDGE = 2.0  # Towards leaving the scores as they are.
 _MARGIN = 0.5  # Standard errors. With none, new rows miss the precision about half the time.
-_LEAST_GAIN = 2.0  # In log-likelihood: what a bias of two standard errors brings.
-_LEAST_GUESSES = 15  # No claim rests on fewer first guesses.
+_LEAST_GUESSES = 15  # Neither a claim nor a bias for seen labels rests on fewer rows.
 _SPREAD = 0.2  # How far another set's share is expected to lie from the tune split's.
 
 
@@ -115,7 +114,9 @@ def _scaling(
     gold = rankings.gold(rows)
     factor = np.log(settings.seen_factor)  # On a probability. On a logit it could promote a label.
     features = np.stack([rankings.log_probs + factor * known, known], axis=-1)
-    sharpness, shift = _sharpness_and_shift(features, gold, may_shift=share is not None)
+    may_reorder = share is not None and len(rows) >= _LEAST_GUESSES
+    bounds = [(0.01, None), (None, None) if may_reorder else (0, 0)]
+    sharpness, shift = fit_choice(features, gold, _RIDGE, centre=np.array([1, 0]), bounds=bounds)
     share = share or tune_share
     # Each row counts as often as its kind would occur at the wanted share.
     weights = np.where(
@@ -140,17 +141,6 @@ def _scaling(
         chances, 1 - settings.coverage, weights=[1, *weights], method="inverted_cdf"
     )
     return scaling.model_copy(update={"cutoff": float(cutoff)})
-
-
-def _sharpness_and_shift(features: Array, gold: Array, may_shift: bool) -> Array:
-    """A bias for seen labels reorders the ranking, so it is kept only if tune shows it clearly."""
-    fit = partial(fit_choice, features, gold, _RIDGE, np.array([1, 0]))
-    plain = fit([(0.01, None), (0, 0)])
-    if not may_shift:
-        return plain
-    shifted = fit([(0.01, None), (None, None)])
-    gain = log_likelihoods(features, gold, shifted) - log_likelihoods(features, gold, plain)
-    return shifted if gain.sum() > _LEAST_GAIN else plain
 
 
 def _surest_guesses(chances: Array, right: Array) -> tuple[Array, Array, Array]:
