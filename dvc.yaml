@@ -55,6 +55,7 @@ stages:
     - data/split/tune.parquet
     - data/split/validation.parquet
     - data/split/queries.parquet
+    - data/split/folds.json
 
   # ---- Teacher ----
   explain_misconceptions:
@@ -76,6 +77,7 @@ stages:
       cmd: python stages/distil_reasoner.py ${key}
       deps:
       - data/split/train.parquet
+      - data/split/folds.json
       - data/tables/misconceptions.parquet
       - data/params/reasoners.${key}
       - data/params/reasoners.${key}.role
@@ -185,6 +187,7 @@ stages:
       cmd: python stages/train_retriever.py ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
@@ -216,6 +219,7 @@ stages:
       - data/explained/misconceptions.parquet
       - data/explained/queries.parquet
       - data/training_rows.parquet
+      - data/split/folds.json
       - data/params/retrievers.${key}.conclusion_weight
       - data/params/retrieval
       - data/params/runtime
@@ -234,6 +238,7 @@ stages:
       - data/explained/queries.parquet
       - data/examples.parquet
       - data/training_rows.parquet
+      - data/split/folds.json
       - data/params/lexical.${key}
       - data/params/retrieval
       - data/code/search_lexical
@@ -245,7 +250,9 @@ stages:
     cmd: python stages/fuse_retrievers.py
     deps:
     - data/retrieved
+    - data/explained/queries.parquet
     - data/split/tune.parquet
+    - data/split/folds.json
     - data/params/ensemble
     - data/params/retrievers
     - data/params/lexical
@@ -254,6 +261,7 @@ stages:
     - data/rankings/ensemble.parquet
     - data/candidates/ensemble.parquet
     - models/weights/ensemble.json
+    - models/weights/ensemble.no_rationale.json
 
   # ---- Reranking ----
   train_teacher:
@@ -262,6 +270,7 @@ stages:
       cmd: python stages/train_reranker.py teachers ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
@@ -296,6 +305,7 @@ stages:
       cmd: python stages/train_reranker.py rerankers ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/explained/misconceptions.parquet
       - data/synthetic/${item.synthetic.through}
       - data/candidates/${item.candidates}.parquet
@@ -343,6 +353,7 @@ stages:
       cmd: python stages/index_examples.py ${key}
       deps:
       - data/explained/train.parquet
+      - data/split/folds.json
       - data/tables/misconceptions.parquet
       - data/params/neighbours.${key}
       - data/code/index_examples
@@ -358,6 +369,7 @@ stages:
       - data/explained/queries.parquet
       - data/tables/misconceptions.parquet
       - data/split/train.parquet
+      - data/split/folds.json
       - models/rerankers
       - models/quantized
       - data/params/steps.${key}
@@ -376,6 +388,7 @@ stages:
       deps:
       - data/rankings/${item.after}.parquet
       - data/scores/${key}.parquet
+      - data/explained/queries.parquet
       - data/split/tune.parquet
       - data/params/steps.${key}
       - data/params/steps.${key}.weight
@@ -395,6 +408,7 @@ stages:
     - data/explained/queries.parquet
     - data/split/train.parquet
     - data/split/tune.parquet
+    - data/split/folds.json
     - data/params/calibration
     - data/params/steps
     - data/params/roles.ranker
@@ -417,7 +431,9 @@ stages:
     - data/split/train.parquet
     - data/split/tune.parquet
     - data/split/validation.parquet
+    - data/split/folds.json
     - data/params/split
+    - data/params/ensemble
     - data/params/steps
     - data/code/evaluate
     outs:
@@ -440,6 +456,7 @@ stages:
     - data/split/train.parquet
     - data/split/tune.parquet
     - data/split/validation.parquet
+    - data/split/folds.json
     - data/code/write_report
     outs:
     - metrics/report.html

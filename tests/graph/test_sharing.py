@@ -10,6 +10,7 @@ from moto.server import ThreadedMotoServer
 
 from projects import ROOT, SAMPLE, Project, shell, stages_run
 from whywrong import Diagnoser
+from whywrong.project import presets
 
 QUESTION = ("Work out 1/2 + 1/3", "5/6", "2/5")
 
@@ -130,6 +131,7 @@ def test_init_never_overwrites_or_commits_a_users_files(tmp_path):
     (tmp_path / "params.yaml").rename(tmp_path / "notes.txt")
     project = Project.create(tmp_path, "--data", SAMPLE)
     assert project.git("status", "--porcelain") == "?? notes.txt\n"
+    assert (tmp_path / "params.yaml").read_text() == presets.render("cpu", "data/raw")
 
 
 def test_init_names_a_missing_file_and_creates_nothing(tmp_path):

@@ -67,8 +67,18 @@ class Rankings:
 
 
 def stack(blocks: Sequence[Rankings]) -> Rankings:
+    blocks = [block for block in blocks if len(block.distractors)] or blocks[:1]  # Of any depth.
     return Rankings(
         *map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True))
+    )
+
+
+def either(chosen: Array, first: Rankings, second: Rankings) -> Rankings:
+    """The chosen rows of the first, and the other rows of the second. Both rank the same rows."""
+    return Rankings(
+        first.distractors,
+        np.where(chosen[:, None], first.misconceptions, second.misconceptions),
+        np.where(chosen[:, None], first.log_probs, second.log_probs),
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from whywrong.backends.weights import RECORD, pinned
+from whywrong.data.cross_validation import FOLD_MODELS
 from whywrong.data.schema import records
 from whywrong.files import atomic, checksum, read_json, write_json, write_text
 from whywrong.reranking.loading import RECORD as RERANKER_RECORD
@@ -16,8 +17,8 @@ from whywrong.retrieval.settings import RECORD as RETRIEVER_RECORD
 from whywrong.tagging.model_folder import FORMAT, MANIFEST, Recipe
 
 _SUBJECT_MODEL = "subject_model"
-_UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS)
-"""The recipe holds the records, and tagging never quantizes."""
+_UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS, FOLD_MODELS)
+"""The recipe holds the records, and tagging never quantizes or cross-validates."""
 
 
 def write_model(
@@ -78,6 +79,10 @@ def _keep_subject_model(name: str, folder: Path) -> str:
     return _SUBJECT_MODEL
 
 
+def _weight(usual: float | str, no_rationale: float | str) -> str:
+    return f"weight {usual}" + f", or {no_rationale} without a rationale" * (no_rationale != usual)
+
+
 def _card(
     recipe: Recipe,
     origins: Mapping[str, Mapping[str, str]],
@@ -85,14 +90,20 @@ def _card(
     examples: int,
     summary: Mapping[str, object],
 ) -> str:
-    parts = [f"- Retriever `{name}`, weight {weight}" for name, weight in recipe.weights.items()]
+    bare = recipe.weights_no_rationale or recipe.weights
+    parts = [
+        f"- Retriever `{name}`, {_weight(weight, bare[name])}"
+        for name, weight in recipe.weights.items()
+    ]
     parts += [
-        f"- Step `{step.name}`, ranks {step.first} to {step.last}, weight {step.weight}"
+        f"- Step `{step.name}`, ranks {step.first} to {step.last}, "
+        + _weight(step.weight, step.pair(False)[0])
         for step in recipe.steps
     ]
     if asking := recipe.asking:
         parts += [
-            f"- Step `{step.name}`, with `--llm {asking.ranker.model}`, weight {step.weight}"
+            f"- Step `{step.name}`, with `--llm {asking.ranker.model}`, "
+            + _weight(step.weight, step.pair(False)[0])
             for step in asking.steps
         ]
     parts += [
