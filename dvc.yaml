@@ -158,6 +158,7 @@ stages:
       cmd: python stages/generate_questions.py ${key}
       deps:
       - data/synthetic/${item.after}
+      - data/split/folds.json
       - data/split/train.parquet
       - data/split/queries.parquet
       - data/tables/misconceptions.parquet

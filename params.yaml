@@ -278,7 +278,7 @@ panels: {}
 # Rerankers that are trained.
 rerankers:
   listwise:
-    kind: listwise  # listwise picks a letter from a list. pointwise says Yes or No to each candidate.
+    kind: listwise  # listwise or pointwise, which are language models, or matching, which compares examples.
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     candidates: ensemble  # Whose ranking gives the negatives: ensemble, a retriever or a panel.
     synthetic:

@@ -9,11 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from _folds import folds
+from whywrong.data.splits import SplitSettings
 from whywrong.data.synthetic import Pool
 from whywrong.files import read_json, write_json
 from whywrong.llm.settings import Role
 from whywrong.synthesis.generation import QuestionGenerator, Sources
 from whywrong.synthesis.settings import Curation, Generation, Judging, Solving, Writing
+
+INNER = {"cross_validate_below", "inner_folds"}  # They hold out no row that a writer was shown.
 
 
 def main() -> None:
@@ -27,7 +31,8 @@ def main() -> None:
         clusters=read_json(f"models/clusters/{settings.clusters}.json")
         if settings.clusters
         else [],
-        split=json.dumps(params("split", dict), sort_keys=True),
+        split=json.dumps(params("split", SplitSettings).model_dump(exclude=INNER), sort_keys=True),
+        shows_real=not folds().applies,
     )
     with open_client() as client:
         generator = QuestionGenerator(

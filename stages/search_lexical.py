@@ -8,7 +8,7 @@ import pandas as pd
 
 from _folds import folds, write_search
 from whywrong.data.rankings import Rankings
-from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
+from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings, example_texts
 from whywrong.retrieval.search import Search, search
 
 
@@ -19,7 +19,8 @@ def main() -> None:
     settings, depth = params(f"lexical.{name}", LexicalSettings), params("retrieval", Search).depth
 
     def rank(fold: int | None, tables: list[pd.DataFrame]) -> list[Rankings]:
-        retriever = LexicalRetriever.fit(settings, bank, folds().without(examples, fold))
+        texts = example_texts(settings, folds().without(examples, fold), bank)
+        retriever = LexicalRetriever.fit(settings, bank, texts)
         return [search(retriever, rows, bank, depth) for rows in tables]
 
     write_search(name, rank)

@@ -109,8 +109,8 @@ class SharedLayout:
         queries, keys, values = (part.split(self._sizes, dim=2) for part in (query, key, value))
         outputs = []
         for own, seen in zip(queries, self._seen, strict=True):
-            visible = (torch.cat([pieces[at] for at in seen], dim=2) for pieces in (keys, values))
-            outputs.append(scaled_dot_product_attention(own, *visible, **options).transpose(1, 2))
+            key, value = (torch.cat([each[at] for at in seen], dim=2) for each in (keys, values))
+            outputs.append(scaled_dot_product_attention(own, key, value, **options).transpose(1, 2))
         return torch.cat(outputs, dim=1)
 
 

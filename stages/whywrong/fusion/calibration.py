@@ -1,5 +1,7 @@
 """What calibration stores with a model, and how it applies to one row at a time."""
 
+from typing import Self
+
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
@@ -60,6 +62,14 @@ class Calibration(Settings):
             self.without_rationale.log_probs(rankings.log_probs, known),
         )
         return best_first(rankings.distractors, rankings.misconceptions, log_probs, known.shape[1])
+
+    def unproven(self) -> Self:
+        """For a bank that it was not fitted on: the scores stay, and no first guess is accepted."""
+        neutral: dict[str, object] = {"sharpness": 1, "seen_shift": 0, "precisions": []}
+        kinds = "with_rationale", "without_rationale"
+        return self.model_copy(
+            update={kind: getattr(self, kind).model_copy(update=neutral) for kind in kinds}
+        )
 
     def thresholds(self, rows: pd.DataFrame, precision: float) -> Array:
         scalings = self.with_rationale, self.without_rationale

@@ -28,7 +28,7 @@ class RerankerSettings(Settings):
     """A kind that reads a list as a whole has a limit. None scores each candidate alone."""
 
     kind: Name
-    """listwise picks a letter from a list. pointwise says Yes or No to each candidate."""
+    """listwise or pointwise, which are language models, or matching, which compares examples."""
     candidates: Name
     """Whose ranking gives the negatives: ensemble, a retriever or a panel."""
     synthetic: Mix
@@ -38,6 +38,8 @@ class Reranker(ABC):
     """Threads may share a loaded one, so scoring should change nothing on it."""
 
     Settings: ClassVar[type[RerankerSettings]] = RerankerSettings
+    needs_examples: ClassVar[bool] = False
+    """Whether it judges candidates by their labelled examples, which only its own bank has."""
 
     @classmethod
     @abstractmethod

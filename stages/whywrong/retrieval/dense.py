@@ -64,6 +64,12 @@ class DenseRetriever:
             retriever.index_bank(bank)
         return retriever
 
+    def for_bank(self, bank: pd.DataFrame) -> Self:
+        """Another retriever on the same weights."""
+        retriever = type(self)(self.embedder, self.encoding)
+        retriever.index_bank(bank)
+        return retriever
+
     def close(self) -> None:
         self.embedder.close()
 

@@ -11,12 +11,13 @@ from scipy.sparse import csr_matrix
 
 from whywrong.data.queries import QueryView, without_rationale
 from whywrong.data.rankings import Array
-from whywrong.data.schema import records
+from whywrong.data.schema import names_by_id, records, text_table
 from whywrong.data.wording import Terms
 from whywrong.files import read_json, write_json
 from whywrong.settings import Mark, Settings
 
 _INDEX, _TERMS = "bank.safetensors", "terms.json"
+_EXAMPLE_COLUMNS = ["text", "name"]
 _PARTS = ("data", "indices", "indptr")
 
 
@@ -41,20 +42,19 @@ class LexicalRetriever:
     def fit(
         cls, settings: LexicalSettings, bank: pd.DataFrame, examples: pd.DataFrame | None = None
     ) -> Self:
-        """`examples` are labelled rows. A misconception with none keeps its own text's vector."""
+        """`examples` are from `example_texts`. A misconception with none keeps its own vector."""
         view, vectorizer = settings.query, settings.terms.vectorizer(settings.units)
         names = bank["name"].map(view.clean)
         notes = bank["explanation"].map(view.clean) if settings.explanations else ""
-        position = {key: at for at, key in enumerate(bank["id"])}
-        rows = records(examples) if examples is not None and settings.examples else []
-        rows = [without_rationale(row) for row in rows if row["label"] in position]
-        texts = [view.text(view.fields(row)) for row in rows]
-        vectors = vectorizer.fit_transform([*(names + " " + notes), *texts])
+        examples = text_table([], _EXAMPLE_COLUMNS) if examples is None else examples
+        carried = examples.merge(bank[["name"]].assign(place=range(len(bank))))
+        vectors = vectorizer.fit_transform([*(names + " " + notes), *carried["text"]])
         # The name counts for half, however long its explanation is.
         index = (vectors[: len(bank)] + vectorizer.transform(names)) / 2
-        if rows:
-            labels = [position[row["label"]] for row in rows]
-            index = _with_examples(index, vectors[len(bank) :], labels, settings.examples)
+        if len(carried):
+            index = _with_examples(
+                index, vectors[len(bank) :], [*carried["place"]], settings.examples
+            )
         return cls(settings, vectorizer, index.T.tocsr())
 
     @classmethod
@@ -77,6 +77,19 @@ class LexicalRetriever:
     def similarities(self, rows: pd.DataFrame) -> Array:
         texts = [self.view.text(self.view.fields(row)) for row in records(rows)]
         return (self.vectorizer.transform(texts) @ self.index).toarray()
+
+
+def example_texts(
+    settings: LexicalSettings, rows: pd.DataFrame, bank: pd.DataFrame
+) -> pd.DataFrame:
+    """Each labelled row as a query without a rationale, with its misconception's name."""
+    view, name_of = settings.query, names_by_id(bank)
+    found = (
+        {"text": view.text(view.fields(without_rationale(row))), "name": name_of[row["label"]]}
+        for row in (records(rows) if settings.examples else [])
+        if row["label"] in name_of
+    )
+    return text_table(found, _EXAMPLE_COLUMNS)
 
 
 def _with_examples(index: Any, examples: Any, labels: list[int], share: float) -> Any:

@@ -13,7 +13,7 @@ from whywrong.settings import Settings
 
 _BLOCK_ROWS = 512
 _BLOCK_CELLS = 1 << 22  # No more of the rows-by-bank matrix is ever held.
-_SCALE = 20  # Cosines become logits. The ensemble's weights then refit this scale.
+SCALE = 20  # Cosines become logits. The ensemble's weights then refit this scale.
 
 
 class Search(Settings):
@@ -36,6 +36,6 @@ def search(retriever: Retriever, rows: pd.DataFrame, bank: pd.DataFrame, depth: 
     for at in progress(range(0, len(rows), size), "Searching"):
         scores = retriever.similarities(rows[at : at + size])
         top = np.stack([top_positions(row, depth) for row in scores])
-        logits = _SCALE * np.take_along_axis(scores, top, axis=1).round(10)
+        logits = SCALE * np.take_along_axis(scores, top, axis=1).round(10)
         blocks.append(Rankings(ids[at : at + size], labels[top], log_softmax(logits, axis=1)))
     return stack(blocks) if blocks else Rankings.empty()

@@ -31,6 +31,8 @@ class Sources:
     clusters: list[list[str]]
     split: str = ""
     """Stands for the params that drew the train split."""
+    shows_real: bool = True
+    """False when the train rows are also scored, so that no question may be modelled on one."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,9 @@ class QuestionGenerator:
         known = pd.concat([sources.bank, earlier.invented])
         # Imported rows may have been seeded from any split, so they seed nothing here.
         generated = earlier.accepted[earlier.accepted["source"] != IMPORTED]
+        shown = sources.real if sources.shows_real else sources.real[:0]
         seeds = choose_seeds(
-            settings, self.writing, sources.bank, sources.real, generated, sources.clusters
+            settings, self.writing, sources.bank, shown, generated, sources.clusters
         )
         whole = writes_whole_questions(settings, self.writing)
         write = self._write_whole if whole else self._write_bare

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from whywrong.backends.settings import SMALL_ENCODER, Runtime
 from whywrong.backends.similarity import SemanticSimilarity
 from whywrong.data import schema
 from whywrong.data.notes import SAME, is_the_correct_one
@@ -17,11 +16,6 @@ from whywrong.data.subjects import COLUMNS, add_parents, read_subjects
 from whywrong.errors import InputError, Unanswered
 from whywrong.files import read_json
 from whywrong.llm.bundles import Estimate
-from whywrong.reranking.interface import Reranker
-from whywrong.reranking.loading import load_reranker
-from whywrong.retrieval.lexical import LexicalRetriever, LexicalSettings
-from whywrong.retrieval.search import Retriever, Search, search
-from whywrong.retrieval.settings import Encoding
 from whywrong.tagging.inputs import (
     Bank,
     Columns,
@@ -31,7 +25,8 @@ from whywrong.tagging.inputs import (
     with_explanations,
 )
 from whywrong.tagging.llm import Llm
-from whywrong.tagging.model_folder import Recipe, read_recipe
+from whywrong.tagging.local_model import LocalModel
+from whywrong.tagging.model_folder import read_recipe
 from whywrong.tagging.strong_model import StrongModel
 from whywrong.tagging.tags import FAILED, Tags
 
@@ -65,25 +60,13 @@ class Diagnoser:
     examples: pd.DataFrame
     """The answers that it was trained on: question, correct, wrong and the label's name."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        bank: pd.DataFrame,
-        retrievers: dict[str, Retriever],
-        rerankers: dict[str, Reranker],
-        subjects: pd.DataFrame,
-        examples: pd.DataFrame,
-        seen: set[str],
-    ) -> None:
-        self.bank = bank
+    def __init__(self, model: LocalModel, subjects: pd.DataFrame, examples: pd.DataFrame) -> None:
+        self.bank = model.bank
         self.examples = examples
-        self._recipe = recipe
-        self._retrievers = retrievers
-        self._rerankers = rerankers
+        self._model = model
         self._subjects = subjects
-        self._nearest = SemanticSimilarity(recipe.subject_model, recipe.runtime).nearest
-        self._names = schema.names_by_id(bank)
-        self._seen = seen
+        self._nearest = SemanticSimilarity(model.recipe.subject_model, model.recipe.runtime).nearest
+        self._names = schema.names_by_id(model.bank)
         self._strong: StrongModel | None = None
 
     def _asking(self, llm: str | Llm | None, folder: Path | None, own: pd.DataFrame) -> Self:
@@ -91,11 +74,11 @@ class Diagnoser:
             names, known = set(self.bank["name"]), set(own["name"])
             self._strong = StrongModel(
                 Llm(llm) if isinstance(llm, str) else llm,
-                self._recipe,
-                self._rerankers,
+                self._model.recipe,
+                self._model.rerankers,
                 self.bank,
                 self.examples,
-                self._seen,
+                self._model.seen,
                 folder,
                 own_bank=len(names & known) >= _SAME_BANK * len(names | known),
             )
@@ -122,52 +105,17 @@ class Diagnoser:
         examples = pd.DataFrame(read_json(folder / "examples.json"))
         labels = examples.pop("label")
         examples["name"] = labels.map(schema.names_by_id(own))
-        seen = labels if other is None else other["id"][other["name"].isin(examples["name"])]
-
-        try:
-            rerankers = {
-                name: load_reranker(folder / "rerankers" / name, recipe.runtime, record=record)
-                for name, record in recipe.rerankers.items()
-            }
-        except InputError as error:
-            raise InputError(f"cannot open a reranker of {folder}: {error}") from None
-        retrievers: dict[str, Retriever] = {}
-        for name, encoding in recipe.dense.items():
-            # Importing torch takes seconds, so it waits until the files are known to be good.
-            from whywrong.retrieval.dense import DenseRetriever
-
-            saved = folder / "retrievers" / name
-            retrievers[name] = DenseRetriever.load(saved, encoding, recipe.runtime, other)
-        for name, settings in recipe.lexical.items():
-            retrievers[name] = (
-                LexicalRetriever.load(settings, folder / "lexical" / name)
-                if other is None
-                else LexicalRetriever.fit(settings, other)
-            )
+        model = LocalModel.load(folder, recipe, own, frozenset(labels))
+        model = model if other is None else model.for_bank(other, folder)
         subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
-        ranked = own if other is None else other
-        local = cls(recipe, ranked, retrievers, rerankers, subjects, examples, set(seen))
-        return local._asking(llm, folder, own)
+        return cls(model, subjects, examples)._asking(llm, folder, own)
 
     @classmethod
     def untrained(cls, bank: Bank, columns: Columns = None, llm: str | Llm | None = None) -> Self:
         """The default retrievers as pretrained, evenly weighted: for a bank with no labels yet."""
-        misconceptions = read_misconceptions(bank, columns)
-        from whywrong.backends.loading import load_model
-        from whywrong.retrieval.dense import DenseRetriever
-
-        recipe = Recipe(
-            weights={"dense": 0.5, "tfidf": 0.5}, runtime=Runtime(), depth=Search().depth
-        )
-        dense = DenseRetriever.of(load_model(SMALL_ENCODER, recipe.runtime), Encoding())
-        dense.index_bank(misconceptions)
-        retrievers: dict[str, Retriever] = {
-            "dense": dense,
-            "tfidf": LexicalRetriever.fit(LexicalSettings(), misconceptions),
-        }
+        model = LocalModel.untrained(read_misconceptions(bank, columns))
         examples = schema.text_table([], ["question", "correct", "wrong", "name"])
-        local = cls(recipe, misconceptions, retrievers, {}, read_subjects(None), examples, set())
-        return local._asking(llm, None, misconceptions)
+        return cls(model, read_subjects(None), examples)._asking(llm, None, model.bank)
 
     def diagnose(
         self,
@@ -271,14 +219,9 @@ class Diagnoser:
         rows, local = self._local(rows)
         if self._strong:
             return self._strong.tags(rows, local)
-        return Tags(self._recipe.calibrated(rows, local, self._seen), self._recipe.calibration)
+        recipe = self._model.recipe
+        return Tags(recipe.calibrated(rows, local, self._model.seen), recipe.calibration)
 
     def _local(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, Rankings]:
         rows = add_parents(rows, self._subjects, self._nearest)
-        retrieved = {
-            name: search(retriever, rows, self.bank, self._recipe.depth)
-            for name, retriever in self._retrievers.items()
-        }
-        return rows, self._recipe.local_with(
-            self._rerankers, rows, retrieved, self.bank, self._seen
-        )
+        return rows, self._model.rank(rows)

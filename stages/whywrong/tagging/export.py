@@ -12,9 +12,9 @@ from whywrong.data.schema import records
 from whywrong.files import atomic, checksum, read_json, write_json, write_text
 from whywrong.reranking.loading import RECORD as RERANKER_RECORD
 from whywrong.reranking.prompted import TRAINING_PROMPTS
-from whywrong.retrieval.lexical import LexicalRetriever
+from whywrong.retrieval.lexical import LexicalRetriever, example_texts
 from whywrong.retrieval.settings import RECORD as RETRIEVER_RECORD
-from whywrong.tagging.model_folder import FORMAT, MANIFEST, Recipe
+from whywrong.tagging.model_folder import FORMAT, LEXICAL_EXAMPLES, MANIFEST, Recipe
 
 _SUBJECT_MODEL = "subject_model"
 _UNNEEDED = shutil.ignore_patterns(RETRIEVER_RECORD, RERANKER_RECORD, TRAINING_PROMPTS, FOLD_MODELS)
@@ -40,7 +40,10 @@ def write_model(
                 target = draft / section / name
                 shutil.copytree(source, target, ignore=_UNNEEDED, copy_function=shutil.copyfile)
         for name, settings in recipe.lexical.items():
-            LexicalRetriever.fit(settings, bank, examples).save(draft / "lexical" / name)
+            texts = example_texts(settings, examples, bank)
+            LexicalRetriever.fit(settings, bank, texts).save(draft / "lexical" / name)
+            if len(texts):
+                texts.to_parquet(draft / "lexical" / name / LEXICAL_EXAMPLES, index=False)
         examples = examples[examples["source"] == "real"]
         if not _shows_parents(recipe):
             subjects = subjects[:0]  # Tagging then never loads a model to match subjects.

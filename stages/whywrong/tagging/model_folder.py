@@ -14,6 +14,8 @@ from whywrong.tagging.migration import from_format_2
 
 FORMAT = 3
 MANIFEST = "model.json"
+LEXICAL_EXAMPLES = "examples.parquet"
+"""Beside a lexical retriever that learned from them, so that it can index an edited bank."""
 
 
 class Recipe(Cascade):

@@ -28,11 +28,11 @@ def _faults(first: Number, second: Number, sign: int) -> Iterator[tuple[str, Fra
     if first.places != second.places:
         a, b = (int(number.digits.replace(".", "")) for number in (first, second))
         yield "digits not lined up", Fraction(abs(a + sign * b), scale)
-        (a, x), (b, y) = (number.digits.partition(".")[::2] for number in (first, second))
+        (m, x), (n, y) = (number.digits.partition(".")[::2] for number in (first, second))
         tail = Fraction(abs(int(x or 0) + sign * int(y or 0)), scale)
-        yield "digits not lined up", abs(int(a) + sign * int(b)) + tail
-    a, b = (str(int(number.top * scale)) for number in (first, second))
-    columns = [(int(x), int(y)) for x, y in zip(a.zfill(len(b)), b.zfill(len(a)), strict=True)]
+        yield "digits not lined up", abs(int(m) + sign * int(n)) + tail
+    m, n = (str(int(number.top * scale)) for number in (first, second))
+    columns = [(int(x), int(y)) for x, y in zip(m.zfill(len(n)), n.zfill(len(m)), strict=True)]
     methods = {
         1: {
             "does not carry": [(x + y) % 10 for x, y in columns],

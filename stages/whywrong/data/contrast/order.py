@@ -7,8 +7,8 @@ from fractions import Fraction
 
 _CALCULATION = re.compile(r"[\d(][\d.+\-×÷*^() ]{4,60}")
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\s.]")
-_RIGHT = {"+": 1, "-": 1, "×": 2, "÷": 2, "^": 3}
-_WRONG = {
+_RIGHT: dict[str, float] = {"+": 1, "-": 1, "×": 2, "÷": 2, "^": 3}
+_WRONG: dict[str, dict[str, float]] = {
     "works left to right": {"+": 1, "-": 1, "×": 1, "÷": 1, "^": 3},
     "adds before subtracting": _RIGHT | {"-": 0},
     "multiplies before dividing": _RIGHT | {"÷": 1.5},

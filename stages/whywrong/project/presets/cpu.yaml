@@ -1,23 +1,33 @@
 # Kaggle-sized data within an hour on two cores. A language model small enough for that writes
 # worse text than none and reranks worse than the retriever, so none runs.
-split: {folds: 5, fold: 4}
+split: {folds: 5, fold: 4, cross_validate_below: 100}
 explanations: {limit: 0}
 rationales: {limit: 0}
 judge_check: {rows: 0}
 imported: {judge: false}
 generations: {drop: [generation1, generation2, generation3]}
 retrievers:
-  dense:
-    synthetic: {through: imported, sets: [imported]}
-    frozen_layers: 1
-    training: {epochs: 3, learning_rate: 2.0e-4}
-  e5:
+  pretrained:
     like: retrievers.dense
-    model: intfloat/e5-small-v2
-    frozen_layers: 4
-    scale: 36
-    training: {epochs: 2, seed: 1}
+    synthetic: {through: imported, sets: []}
+    training: {epochs: 0}
+  dense:
+    answer_apart: true
+    query: {contrast: true}
+    related_questions: 2
+    synthetic: {through: imported, sets: [imported], ratio: 0.5}
+    pretrain_epochs: 2
+    frozen_layers: 1
+    training: {epochs: 2, learning_rate: 4.0e-4}
+lexical:
+  taught: {query: {contrast: true, rationale: none}, examples: 0.6}
 retrieval: {mine: false}
-rerankers: {drop: [listwise]}
+ensemble: {untrained: {pretrained: 0.5, tfidf: 0.5}}
+rerankers:
+  drop: [listwise]
+  matching: {kind: matching, candidates: random, synthetic: {through: imported, sets: [imported], ratio: 0}}
 quantized: {drop: [listwise4]}
-steps: {drop: [lower, top]}
+neighbours: {drop: [nearest]}
+steps:
+  drop: [lower, top]
+  examples: {last: 100, models: [matching]}

@@ -14,7 +14,9 @@ generations:
   generation3: {like: generations.generation3, targets: null, questions: 1, examples: 2}
 retrievers:
   dense:
-    synthetic: {through: generation3, sets: [imported, generation1, generation2, generation3]}
+    synthetic: &written {through: generation3, sets: [imported, generation1, generation2, generation3]}
+rerankers:
+  matching: {synthetic: *written}
 steps:
   search: {after: examples, last: 100, ask: {whole_bank: true}}
   settle: {after: search, last: 8, ask: {examples: 3, picks: 6, questions: 15}}

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from whywrong.backends.settings import Inference, Runtime
@@ -24,6 +25,7 @@ _WEIGHTS = "networks.safetensors"
 
 class MatchingReranker(Reranker):
     Settings = MatchingSettings
+    needs_examples = True
 
     def __init__(self, index: ExampleIndex, networks: Any) -> None:
         self._index = index
@@ -56,6 +58,7 @@ class MatchingReranker(Reranker):
         for number, network in enumerate(networks):
             losses += train_network(settings, network, lists, settings.seed + number)
         write_curve(job.curves, losses)
+        folder.mkdir(exist_ok=True)
         index.save(folder)
         save_file(networks.state_dict(), folder / _WEIGHTS)
         return settings.model_dump(include={*Matching.model_fields})
@@ -73,8 +76,9 @@ class MatchingReranker(Reranker):
 
     def scores(self, rows: Sequence[Row], lists: Sequence[Names]) -> list[Array]:
         return [
-            sum(network([evidence]).double().numpy() for network in self._networks)
-            / len(self._networks)
+            np.mean(
+                [network([evidence]).numpy() for network in self._networks], axis=0, dtype=float
+            )
             for evidence in self._index.evidence(rows, lists)
         ]
 

@@ -36,6 +36,8 @@ class NeighbourSettings(Settings):
 
 
 class NeighbourReranker(Reranker):
+    needs_examples = True
+
     class Settings(NeighbourSettings, RerankerSettings):
         """In `rerankers` it also learns from synthetic rows. In `neighbours` it waits for none."""
 
