@@ -92,6 +92,8 @@ def _results_depend_on(value: Any) -> Any:
         value = {key: item for key, item in value if key not in value.marked(Mark.OPERATIONAL)}
     if isinstance(value, dict):
         return {key: _results_depend_on(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_results_depend_on, value)]
     return value
 
 

@@ -196,7 +196,8 @@ class Params(Settings):
         mined = [*self.retrievers, *self.lexical, *self.panels]
         for section in _LEARNERS:
             for name, entry in getattr(self, section).items():
-                key, own = f"{section}.{name}", RANDOM if section == "retrievers" else START
+                ranked = section != "retrievers" and getattr(entry, "needs_candidates", True)
+                key, own = f"{section}.{name}", START if ranked else RANDOM
                 _one_of(f"{key}.candidates", entry.candidates, [own, *mined])
                 if entry.candidates != RANDOM and not self.retrieval.mine:
                     raise ValueError(f"{key} needs candidates, so retrieval.mine should be true")

@@ -26,6 +26,8 @@ class RerankerSettings(Settings):
 
     longest_list: ClassVar[int | None] = None
     """A kind that reads a list as a whole has a limit. None scores each candidate alone."""
+    needs_candidates: ClassVar[bool] = True
+    """false for a kind that finds its own negatives, and so waits for no retriever."""
 
     kind: Name
     """listwise or pointwise, which are language models, or matching, which compares examples."""

@@ -77,6 +77,10 @@ class Matching(Settings):
 
 
 class MatchingSettings(Matching, RerankerSettings):
+    needs_candidates = False
+
+    candidates: Literal["random"]
+    """Always random: it finds its own negatives."""
     list_size: int = Field(100, ge=2)
     """The candidates of each training row: those with the most similar examples and names."""
     max_lists: Count | None = 6000
