@@ -42,7 +42,7 @@ def edits(question: str, correct: str, wrong: str, numbers_too: bool = True) -> 
     ):
         phrases.append("unchanged from the question")
     # Numbers are aligned by their place, whatever their values.
-    shapes = [["0" if token[0].isdigit() else token for token in side] for side in (right, given)]
+    shapes = [["0" if token[0].isdecimal() else token for token in side] for side in (right, given)]
     matcher = SequenceMatcher(None, shapes[0], shapes[1], autojunk=False)
     if matcher.ratio() < 0.3 and max(len(right), len(given)) > _MOST_WORDS // 2:
         return phrases
@@ -58,7 +58,7 @@ def edits(question: str, correct: str, wrong: str, numbers_too: bool = True) -> 
 
 
 def _words(tokens: list[str]) -> str:
-    named = ("number" if token[0].isdigit() else _NAMES.get(token, token) for token in tokens)
+    named = ("number" if token[0].isdecimal() else _NAMES.get(token, token) for token in tokens)
     return " ".join([*filter(None, named)][:_MOST_WORDS])
 
 
