@@ -20,8 +20,8 @@ retrievers:
     frozen_layers: 1
     training: {epochs: 2, learning_rate: 4.0e-4}
 lexical:
-  taught: {query: {contrast: true, rationale: none}, examples: 0.6}
-retrieval: {mine: false}
+  taught: {query: {contrast: true}, examples: 0.6}
+retrieval: {depth: 200, mine: false}
 ensemble: {untrained: {pretrained: 0.5, tfidf: 0.5}}
 rerankers:
   drop: [listwise]
@@ -30,4 +30,4 @@ quantized: {drop: [listwise4]}
 neighbours: {drop: [nearest]}
 steps:
   drop: [lower, top]
-  examples: {last: 100, models: [matching]}
+  examples: {last: 200, models: [matching]}

@@ -18,15 +18,16 @@ class MatchingNetwork(nn.Module):
     """Each example casts a learned vote for its misconception, which its name's cosines then join.
 
     A vote can need several aspects at once, such as the same topic and the same kind of error,
-    which no sum of cosines can express. It has about a thousand weights, and none is a label's own.
+    which no sum of cosines can express. Each aspect's best and mean cosine count too, for when one
+    example shares the topic and another the error. None of its 2,000 weights is a label's own.
     """
 
     def __init__(self, settings: Matching) -> None:
         super().__init__()
-        self.vote = _two_layers(len(settings.aspects) + 1, settings.hidden, settings.heads)
-        self.weigh = _two_layers(
-            settings.heads + 2 + len(settings.name_aspects), settings.hidden, 1
-        )
+        aspects, hidden = len(settings.aspects), settings.hidden
+        self.vote = _two_layers(aspects + 1, hidden, settings.heads)
+        features = settings.heads + 2 + 2 * aspects + len(settings.name_aspects)
+        self.weigh = _two_layers(features, hidden, 1)
 
     def forward(self, batch: Sequence[Evidence]) -> Tensor:
         """The logits of all the batch's candidates, one list after another."""
@@ -35,12 +36,19 @@ class MatchingNetwork(nn.Module):
         cosines, real, owners, names = (
             torch.from_numpy(np.concatenate(parts)) for parts in zip(*shifted, strict=True)
         )
-        real = real[:, None].float()
-        votes = self.vote(torch.cat([_scaled(cosines), real], dim=1)).clamp(max=_MOST).exp()
-        cast = torch.cat([votes, real, 1 - real], dim=1)  # [examples, heads + 2]
-        sums = cast.new_zeros(len(names), cast.shape[1]).index_add(0, owners, cast)
-        votes, counts = (sums[:, :-2] + _NO_EXAMPLE).log(), sums[:, -2:].log1p()
-        return self.weigh(torch.cat([votes, counts, _scaled(names)], dim=1))[:, 0] + votes[:, 0]
+        cosines, real = _scaled(cosines), real[:, None].float()
+
+        def pooled(values: Tensor, how: str) -> Tensor:
+            """From [examples, n] to [candidates, n]. A candidate with no examples has zeros."""
+            places = owners[:, None].expand_as(values)
+            empty = values.new_zeros(len(names), values.shape[1])
+            return empty.scatter_reduce(0, places, values, how, include_self=False)
+
+        cast = self.vote(torch.cat([cosines, real], dim=1)).clamp(max=_MOST).exp()
+        votes = (pooled(cast, "sum") + _NO_EXAMPLE).log()
+        counts = pooled(torch.cat([real, 1 - real], dim=1), "sum").log1p()
+        features = [votes, counts, pooled(cosines, "amax"), pooled(cosines, "mean"), _scaled(names)]
+        return self.weigh(torch.cat(features, dim=1))[:, 0] + votes[:, 0]
 
 
 def _two_layers(inputs: int, hidden: int, outputs: int) -> nn.Module:
