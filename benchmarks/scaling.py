@@ -83,10 +83,9 @@ def main():
         timed("init", "whywrong", "init", project, "--data", data, "--preset", "cpu", cwd=scratch)
         params = YAML().load(project / "params.yaml")
         tiny = {"model": str(model), "frozen_layers": 0, "training": {"epochs": 1}}
-        weights = {"weights": {"dense": 0.5, "tfidf": 0.5}}
-        presets.overlay(
-            params, {"retrievers": {"dense": tiny, "drop": ["e5"]}, "ensemble": weights}
-        )
+        retrievers = {"dense": tiny, "pretrained": {"model": str(model)}}
+        weights = dict.fromkeys(["dense", "taught"], 0.5) | {"pretrained": 0, "tfidf": 0}
+        presets.overlay(params, {"retrievers": retrievers, "ensemble": {"weights": weights}})
         YAML().dump(params, project / "params.yaml")
         questions = pd.read_csv(data / "train.csv", dtype=str, keep_default_na=False)
         questions[::10].to_csv(data / "tenth.csv", index=False)
