@@ -14,7 +14,7 @@ from scipy.special import softmax
 from whywrong.data.rankings import Array, Rankings
 from whywrong.retrieval.search import SCALE
 
-_SHARPNESS = 2.2  # Logits for each standard deviation, so that any model's range of cosines serves.
+_SHARPNESS = 3.5  # Logits for each standard deviation, so that any model's range of cosines serves.
 _NEAREST = 512  # Own misconceptions that are kept for each of the other bank's.
 _BLOCK = 256
 _FLOOR = 0.001  # Of an even share. It is what a misconception with no likely relative gets.
