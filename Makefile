@@ -11,6 +11,8 @@ demo: .venv/installed
 	@echo
 	@.venv/bin/whywrong scores
 	@echo
+	@echo 'The 135M model behind lower, top and the generations is too small to help; it only shows those stages.'
+	@echo
 	.venv/bin/whywrong diagnose --model models/final --top 3 \
 		--question 'Add the fractions 1/2 and 1/3.' --correct '5/6' --wrong '2/5'
 

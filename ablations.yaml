@@ -1,15 +1,23 @@
 # What `whywrong ablate` runs. Each `params` is an overlay on the experiment that it is
-# `against`, and `baseline` is one on params.yaml. These cut the cpu preset to a tenth of its budget.
+# `against`, and `baseline` is one on params.yaml. These cut the cpu preset to a fraction of its budget.
 
 baseline:
-  split: {fold: 0}
+  split: {fold: 0, cross_validate_below: 0}
   retrievers:
-    drop: [e5]
+    drop: [pretrained]
     dense:
       model: sentence-transformers/all-MiniLM-L6-v2
       layers: 3
       frozen_layers: 1
-      training: {epochs: 1, learning_rate: 3.0e-4}
+      answer_apart: true
+      related_questions: 2
+      query: {contrast: true}
+      pretrain_epochs: 0
+      training: {epochs: 1, learning_rate: 4.0e-4}
+  lexical:
+    drop: [tfidf]
+    taught: {query: {contrast: true}, examples: 0.6}
+  ensemble: {untrained: null}
   rerankers: {drop: [listwise]}
   quantized: {drop: [listwise4]}
   steps: {drop: [lower, top]}
@@ -20,17 +28,23 @@ experiments:
     against: baseline
     params:
       retrievers: {dense: {query: {subjects: parents}}}
-      lexical: {tfidf: {query: {subjects: parents}}}
+      lexical: {taught: {query: {subjects: parents}}}
   no-explanations:
     against: baseline
     params:
       retrievers: {dense: {explanation: none, cases: 0}}
-      lexical: {tfidf: {explanations: false}}
+      lexical: {taught: {explanations: false}}
   no-rationales:
     against: baseline
     params:
       retrievers: {dense: {query: {rationale: none}}}
-      lexical: {tfidf: {query: {rationale: none}}}
+      lexical: {taught: {query: {rationale: none}}}
+  no-contrast:
+    against: no-rationales
+    params:
+      retrievers: {dense: {query: {contrast: false}}}
+      lexical: {taught: {query: {contrast: false}}}
+      rerankers: {matching: {query: {contrast: false}}}
   arcface:
     against: baseline
     params:
@@ -38,11 +52,16 @@ experiments:
   no-ensemble:
     against: baseline
     params:
-      ensemble: {weights: {dense: 1, tfidf: 0}}
-  no-neighbours:
+      ensemble: {weights: {dense: 1, taught: 0}}
+  no-matching:
     against: baseline
     params:
       steps: {examples: {weight: 0}}
+  neighbours:
+    against: baseline
+    params:
+      neighbours: {nearest: {like: neighbours.nearest}}
+      steps: {examples: {last: 50, models: [nearest]}}
   no-unseen-adjustment:
     against: baseline
     params:
@@ -60,7 +79,7 @@ experiments:
           query_tokens: 64
           list_sizes: [5]
           max_lists: 256
-          candidates: tfidf
+          candidates: taught
           synthetic: {through: imported, sets: []}
       steps:
         top: {like: steps.top, after: examples, last: 5, models: [listwise], tta: none, weight: 1}

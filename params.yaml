@@ -312,6 +312,20 @@ rerankers:
       batch_size: 8
       dropout: false  # Whether the model's own dropout is on.
       seed: 0
+  matching:
+    kind: matching
+    candidates: random  # Always random: it finds its own negatives.
+    synthetic:
+      through: generation3
+      sets: [imported, generation1, generation2, generation3]
+      ratio: 0
+    networks: 3  # Trained from different seeds. Their scores are averaged.
+    list_size: 100  # The candidates of each training row: those with the most similar examples and names.
+    max_lists: 6000  # null is one for every row.
+    example_dropout: 0.1  # The share of candidates shown without their examples, as a new misconception would be.
+    epochs: 6
+    learning_rate: 0.01
+    seed: 0
 
 # Rerankers in 4 bits.
 quantized:
@@ -347,7 +361,7 @@ steps:
     first: 1  # The window of ranks that it reorders runs from first to last.
     last: 50
     pick: null  # {top: 32, margin: 1.2, unseen: 15} scores only that part of the window.
-    models: [nearest]  # From rerankers, quantized or neighbours. Their log-probabilities are averaged.
+    models: [matching]  # From rerankers, quantized or neighbours. Their log-probabilities are averaged.
     ask: null  # In place of models: {} asks roles.ranker, and {whole_bank: true} shows it the whole bank.
     tta: none  # reverse, rotate or shuffle shows each list in further orders, and averages them.
     orders: 4  # For rotate and shuffle.

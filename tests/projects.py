@@ -68,7 +68,10 @@ def tiny_params(models, url):
             "dense": {"model": models.encoder, "conclusion_weight": 0.6, "training": {"epochs": 1}}
         },
         "ensemble": {"weights": {"dense": 0.3, "tfidf": 0.7}},
-        "rerankers": {"listwise": {"model": models.qwen, "layers": None, "max_lists": 16}},
+        "rerankers": {
+            "listwise": {"model": models.qwen, "layers": None, "max_lists": 16},
+            "matching": {"networks": 1, "max_lists": 32},
+        },
         "quantized": {"listwise4": {"iterations": 2, "samples": 4}},
         "steps": {"examples": {"weight": 0.5}, "lower": {"weight": 0.5}, "top": {"weight": 0.5}},
     }

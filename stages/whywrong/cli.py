@@ -138,7 +138,7 @@ def scores() -> None:
     summary = read_json("metrics/summary.json")
     titles = {
         "map25": "MAP@25", "map25_seen": "Seen", "map25_unseen": "Unseen", "recall25": "Recall@25",
-        "weight": "Weight", "map25_alone": "Alone",
+        "weight": "Weight", "map25_alone": "Alone", "map25_no_rationale": "No rationale",
     }  # fmt: skip
     lines = [["Step", *titles.values()]]
     for name, step in read_json("metrics/steps.json").items():

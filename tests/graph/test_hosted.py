@@ -24,6 +24,7 @@ from whywrong.tagging.tags import FAILED
 
 KEY = "sk-for-the-ranker"
 TEST = SAMPLE / "test.csv"
+IMPORTED = {"through": "imported", "sets": None}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,9 @@ def hosted(light, overconfident, tmp_path_factory):
     with ChatServer(ranker(overconfident)) as running:
         project.edit(
             {
-                "split": {"tune_share": 0.3},
+                "split": {"tune_share": 0.3, "cross_validate_below": 0},
+                "ensemble": {"untrained": None},
+                "rerankers": {"matching": {"networks": 1, "synthetic": IMPORTED}},
                 "llm": {"engines": {"openai": {"base_url": running.url, "key_env": "RANKER_KEY"}}},
                 "roles": {"ranker": {"model": "strong", "engine": "openai"}},
                 "steps": {"settle": {"weight": 0.5}},
