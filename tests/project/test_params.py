@@ -52,7 +52,7 @@ FAULTS = {
         "rerankers": {"listwise": {"folds": {"count": 2, "held_out": [2]}}}
     },
     "unseen_share would undo seen_factor": {"calibration": {"seen_factor": 0.4}},
-    "listwise: kind is crosswise, which is not among: listwise, neighbours, pointwise": {
+    "listwise: kind is crosswise, which is not among: listwise, matching, neighbours, pointwise": {
         "rerankers": {"listwise": {"kind": "crosswise"}}
     },
     "rerankers.listwise.list_size is not a known": {"rerankers": {"listwise": {"list_size": 3}}},

@@ -19,6 +19,7 @@ from whywrong.errors import InputError, Unanswered
 from whywrong.fusion.weights import fuse, unscored
 from whywrong.llm.budget import prompt_tokens
 from whywrong.llm.client import Client
+from whywrong.llm.entries import entries as read_entries
 from whywrong.llm.settings import RANKER, LlmSettings
 from whywrong.reranking.asked import replies
 from whywrong.reranking.asked.examples import Examples
@@ -329,15 +330,15 @@ def test_a_reply_cut_anywhere_gives_only_whole_answers(length, frame):
     answers = [{"key": key, "error": "A {b}", "picks": picks, "new": "N"} for key in "abc"]
     text = frame.format(json.dumps({"answers": answers}))
     names = [f"name {number}" for number in range(1, 13)]
-    found = [replies.opinion(each, names) for each in replies.entries(text[:length]).values()]
+    found = [replies.opinion(each, names) for each in read_entries(text[:length]).values()]
     assert found == [replies.Opinion("A {b}", {"name 12": 0.7, "name 3": 0.25}, "N")] * len(found)
-    assert len(replies.entries(text)) == 3
+    assert len(read_entries(text)) == 3
 
 
 def test_small_faults_of_form_lose_no_answer():
     entry = '{"error": "Took \\sqrt{4}\nas 2 \\\\ 1", "key": "%s", "new": "None.", "picks": [%s]}'
     pick = '{"id": "1", "chance": 50}'
-    found = replies.entries(f"[{entry % ('a', pick)}, {entry % ('b', '{')}, {entry % ('c', pick)}]")
+    found = read_entries(f"[{entry % ('a', pick)}, {entry % ('b', '{')}, {entry % ('c', pick)}]")
     expected = replies.Opinion(r"Took \sqrt{4} as 2 \ 1", {"x": 0.5}, "")
     assert {key: replies.opinion(each, "x") for key, each in found.items()} == dict.fromkeys(
         "ac", expected
