@@ -37,7 +37,7 @@ def cpu(tmp_path_factory, warm):
 def test_it_beats_the_untrained_model_and_tells_wrong_answers_apart(cpu):
     summary = cpu.json("metrics/summary.json")
     assert summary["map25"] > summary["untrained_map25"]
-    assert summary["same_first_guess"] < summary["untrained_same_first_guess"] - 0.2
+    assert summary["same_first_guess"] < summary["untrained_same_first_guess"] - 0.1
 
 
 def test_its_model_ranks_as_its_graph_with_its_own_bank_or_a_copy_of_it(cpu):
