@@ -4,7 +4,7 @@
 baseline:
   split: {fold: 0, cross_validate_below: 0}
   retrievers:
-    drop: [pretrained]
+    drop: [pretrained, e5]
     dense:
       model: sentence-transformers/all-MiniLM-L6-v2
       layers: 3
@@ -18,9 +18,17 @@ baseline:
     drop: [tfidf]
     taught: {query: {contrast: true}, examples: 0.6}
   ensemble: {untrained: null}
-  rerankers: {drop: [listwise]}
+  retrieval: {depth: 200}
+  rerankers:
+    drop: [listwise]
+    matching:
+      kind: matching
+      candidates: random
+      synthetic: {through: imported, sets: [imported], ratio: 0}
   quantized: {drop: [listwise4]}
-  steps: {drop: [lower, top]}
+  steps:
+    drop: [lower, top]
+    examples: {last: 200, models: [matching]}
   evaluation: {without_rationales: false}
 
 experiments:
