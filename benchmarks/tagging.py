@@ -11,7 +11,7 @@ import pandas as pd
 
 from whywrong import Diagnoser
 from whywrong.fusion.calibration import PRECISION
-from whywrong.tagging.review import review_sheet
+from whywrong.tagging.review_sheet import review_sheet
 
 COLUMNS = {
     "question": "QuestionText",

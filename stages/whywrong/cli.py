@@ -4,17 +4,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from whywrong.errors import InputError, run
-
-if TYPE_CHECKING:
-    from whywrong.data.reading.columns import ColumnChoices
-    from whywrong.tagging.diagnoser import Diagnoser
-    from whywrong.tagging.llm import Llm
+from whywrong.tagging import commands
 
 app = typer.Typer(
     help="Rank the misconceptions that explain a wrong answer to a maths question.",
@@ -25,36 +21,6 @@ app = typer.Typer(
 )
 
 _PRESETS = "demo, cpu, hosted, gpu, first-place, second-place or fourth-place."
-Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder, such as models/final.")]
-Bank = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="Misconceptions to rank instead of the model's own. Enough without --model.",
-    ),
-]
-Column = Annotated[
-    list[str] | None,
-    Option(metavar="OURS=THEIRS", help="Your heading for one of our columns. May be repeated."),
-]
-LlmName = Annotated[
-    str | None,
-    Option("--llm", metavar="NAME", help="A strong model to rank with. Your questions go to it."),
-]
-BaseUrl = Annotated[
-    str | None, Option(metavar="URL", help="Its server. [default: $OPENAI_BASE_URL, or OpenAI]")
-]
-KeyEnv = Annotated[
-    str | None,
-    Option(metavar="VARIABLE", help="Holds its key. [default: OPENAI_API_KEY, unless --base-url]"),
-]
-Context = Annotated[
-    int | None, Option(metavar="TOKENS", help="How many it can hold. [default: 128000]")
-]
-Reasoning = Annotated[
-    Literal["none", "minimal", "low", "medium", "high"] | None,
-    Option(help="How long it may think. [default: the server's choice]"),
-]
 
 
 @app.command()
@@ -71,7 +37,7 @@ def init(
         str | None,
         Option(metavar="NAME", help=f"{_PRESETS} [default: cpu with --data, and demo without]"),
     ] = None,
-    column: Column = None,
+    column: commands.Column = None,
 ) -> None:
     """Create a git and DVC project, ready for `dvc repro`."""
     from whywrong.data.reading.columns import ColumnChoices
@@ -170,121 +136,8 @@ def ablate(
     write_text(output, table)
 
 
-@app.command()
-def tag(
-    questions: Annotated[
-        Path, Argument(help="CSV, TSV, xlsx, JSON, Parquet, Moodle XML, GIFT or QTI.")
-    ],
-    output: Annotated[
-        Path | None, Option(metavar="FILE", help="A .csv file, or .xlsx for a review sheet.")
-    ] = None,
-    model: Model = None,
-    format: Annotated[
-        Literal["review", "submission"], Option(help="A sheet for people, or Kaggle's format.")
-    ] = "review",
-    bank: Bank = None,
-    rationales: Annotated[
-        Path | None, Option(metavar="FILE", help="Laid out as teacher/rationales.csv.")
-    ] = None,
-    column: Column = None,
-    force: Annotated[
-        bool, Option("--force", help="Replace the output even if it was edited.")
-    ] = False,
-    precision: Annotated[
-        float, Option(metavar="P", help="How often the rows that need no review must be right.")
-    ] = 0.9,
-    llm: LlmName = None,
-    base_url: BaseUrl = None,
-    key_env: KeyEnv = None,
-    context: Context = None,
-    reasoning: Reasoning = None,
-    max_tokens: Annotated[
-        int | None, Option(min=0, metavar="N", help="Stop before spending more than this.")
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Print the requests and tokens needed, and stop.")
-    ] = False,
-    batch: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR", help="Exchange batch files here. Exits with 75 until all are answered."
-        ),
-    ] = None,
-    submit: Annotated[
-        bool, Option("--submit", help="Upload the batch files, and collect their replies.")
-    ] = False,
-) -> None:
-    """Rank the misconceptions for every wrong answer in a file."""
-    from whywrong.data.reading.columns import ColumnChoices
-    from whywrong.tagging.inputs import read_answers
-    from whywrong.tagging.outputs import replacing
-    from whywrong.tagging.review import review_sheet
-    from whywrong.tagging.sheets import SUFFIXES, write_sheet, write_submission
-
-    if not 0 < precision <= 1:
-        raise InputError(f"--precision is {precision:g}, but should be a share such as 0.9")
-    server = {"base_url": base_url, "key_env": key_env, "context": context, "reasoning": reasoning}
-    strong = _llm(llm, **server, max_tokens=max_tokens, batch=batch, submit=submit)
-    choices = ColumnChoices(ColumnChoices.parse(column or []))
-    if dry_run:
-        rows = read_answers(questions, rationales, choices).rows
-        estimate = _open(model, bank, choices, strong).estimate_for(rows)
-        print(f"{llm}: {estimate}" if llm else "Without --llm, nothing is sent.")
-        return
-    if output is None:
-        raise InputError("give --output, a .csv or .xlsx file to write the tags to")
-    suffixes = SUFFIXES if format == "review" else (".csv",)
-    if output.suffix.lower() not in suffixes:
-        raise InputError(f"--output should end in {' or '.join(suffixes)} for the {format} format")
-    if output.exists() and any(
-        output.samefile(given)
-        for given in (questions, bank, rationales)
-        if given and given.exists()
-    ):
-        raise InputError(f"--output would overwrite the input {output}")
-    with replacing(output, force) as draft:
-        read = read_answers(questions, rationales, choices)
-        diagnoser, rows = _open(model, bank, choices, strong), read.rows
-        tags = diagnoser.tags(rows)
-        if format == "submission":
-            write_submission(draft, rows, tags.rankings)
-        else:
-            known = diagnoser.bank, diagnoser.examples
-            write_sheet(draft, review_sheet(rows, tags, *known, precision, read.own_columns))
-    print(f"Wrote {len(rows):,} wrong answers to {output}")
-
-
-@app.command()
-def diagnose(
-    question: Annotated[str, Option()],
-    correct: Annotated[str, Option(help="The correct answer.")],
-    wrong: Annotated[str, Option(help="The wrong answer.")],
-    model: Model = None,
-    bank: Bank = None,
-    subject: str = "",
-    construct: Annotated[str, Option(help="The skill that the question tests.")] = "",
-    rationale: Annotated[str, Option(help="An account of the error.")] = "",
-    top: Annotated[int, Option(min=1, help="How many to print.")] = 5,
-    column: Column = None,
-    llm: LlmName = None,
-    base_url: BaseUrl = None,
-    key_env: KeyEnv = None,
-    context: Context = None,
-    reasoning: Reasoning = None,
-) -> None:
-    """Print the likeliest misconceptions behind one wrong answer."""
-    from whywrong.data.reading.columns import ColumnChoices
-
-    strong = _llm(llm, base_url=base_url, key_env=key_env, context=context, reasoning=reasoning)
-    found = _open(model, bank, ColumnChoices(ColumnChoices.parse(column or [])), strong).diagnose(
-        question, correct, wrong, subject=subject, construct=construct, rationale=rationale, top=top
-    )
-    for diagnosis in found:
-        print(f"{diagnosis.probability:6.1%}  {diagnosis.name}  [{diagnosis.id}]")
-    if found[0].account:
-        print(f"\nAccount: {found[0].account}")
-    if found[0].proposal:
-        print(f"Nothing in the bank may fit. Proposal: {found[0].proposal}")
+for command in (commands.tag, commands.diagnose, commands.review, commands.serve):
+    app.command()(command)
 
 
 def _use_the_projects_library() -> None:
@@ -301,32 +154,6 @@ def _use_the_projects_library() -> None:
         ]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(search_path)}
         raise typer.Exit(subprocess.run(command, env=environment).returncode)
-
-
-def _llm(name: str | None, **options: Any) -> "Llm | None":
-    from whywrong.tagging.llm import Llm
-
-    if name is not None:
-        return Llm(name, **options)
-    for key, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"--{key.replace('_', '-')} needs --llm")
-    return None
-
-
-def _open(
-    model: Path | None, bank: Path | None, choices: "ColumnChoices", llm: "Llm | None"
-) -> "Diagnoser":
-    from whywrong.tagging.diagnoser import Diagnoser
-
-    if model:
-        diagnoser = Diagnoser.load(model, bank, choices, llm)
-    elif bank:
-        diagnoser = Diagnoser.untrained(bank, choices, llm)
-    else:
-        raise InputError("give --model, or --bank to rank with no training")
-    choices.check_used()
-    return diagnoser
 
 
 def main() -> None:

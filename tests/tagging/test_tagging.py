@@ -17,7 +17,7 @@ from whywrong.data import schema
 from whywrong.data.rankings import Rankings
 from whywrong.files import atomic
 from whywrong.fusion.calibration import Calibration, Scaling
-from whywrong.tagging.review import review_sheet
+from whywrong.tagging.review_sheet import review_sheet
 from whywrong.tagging.sheets import write_sheet
 from whywrong.tagging.tags import Tags
 

@@ -66,15 +66,15 @@ def names_by_id(bank: pd.DataFrame) -> dict[str, str]:
 def ids_by_label(bank: pd.DataFrame) -> dict[str, str]:
     """For `label_id`. Of two misconceptions with one name, the name stands for the first."""
     pairs = reversed(names_by_id(bank).items())
-    return {_name_key(name): key for key, name in pairs} | {key: key for key in bank["id"]}
+    return {name_key(name): key for key, name in pairs} | {key: key for key in bank["id"]}
 
 
 def label_id(label: str, ids: Mapping[str, str]) -> str:
     """The id of the misconception that a label gives by its id or by its name, or else ""."""
-    return ids.get(label) or ids.get(_name_key(label), "")
+    return ids.get(label) or ids.get(name_key(label), "")
 
 
-def _name_key(name: str) -> str:
+def name_key(name: str) -> str:
     return " " + " ".join(name.casefold().split()).rstrip(".")  # No id has a space.
 
 

@@ -37,7 +37,7 @@ def plain(text: str) -> str:
     '2 1/2 cm or 45° , but $5 and $7'
     """
     text = _MARKDOWN.sub(lambda found: f" {found[1] or ''}", with_alt_text(text))
-    text = " ".join(from_latex(piece, maths) for piece, maths in _pieces(text))
+    text = " ".join(from_latex(piece, maths) for piece, maths in pieces_of(text))
     if not text.isascii():
         text = _RAISED.sub(_raised, unicodedata.normalize("NFC", text))
         text = re.sub(r"([^\0-\x7f])(?=(\w?))", lambda found: _sign(*found.groups()), text)
@@ -49,7 +49,7 @@ def with_alt_text(text: str) -> str:
     return IMAGE.sub(lambda found: f"[{found[1]}]" if found[1].strip() else NO_ALT_TEXT, text)
 
 
-def _pieces(text: str) -> list[tuple[str, bool]]:
+def pieces_of(text: str) -> list[tuple[str, bool]]:
     """Prose and formulas in turn. Parsing only these short ones is many times faster."""
     pieces, start, at = [], 0, 0
     while found := _FORMULA.search(text, at):

@@ -37,10 +37,18 @@ def wording(text: str) -> str:
     >>> wording(r"What is \\( 3 \\times 4 \\) ?") == wording("what is 3×4")
     True
     """
-    text = " ".join(plain(text.lower()).replace("²", "^2 ").replace("³", "^3 ").split())
-    # A space between digits is the only one that means anything: 2 1/2 is not 21/2.
-    text = re.sub(r"(?<!\d) | (?!\d)", "", text.casefold()).rstrip(".?")
+    text = unspaced(text.lower()).casefold().rstrip(".?")
     return re.sub(r"(?<=[a-z]{2})!+$", "", text)  # Not a factorial.
+
+
+def unspaced(text: str) -> str:
+    """As plain maths. A space between digits stays, since 2 1/2 is not 21/2."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", with_carets(text))
+
+
+def with_carets(text: str) -> str:
+    """As plain maths, with every power written one way."""
+    return " ".join(plain(text).replace("²", "^2 ").replace("³", "^3 ").split())
 
 
 def character_grams(wordings: Iterable[str]) -> Any:

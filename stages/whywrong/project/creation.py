@@ -10,7 +10,7 @@ from typing import cast
 from dvc.repo import Repo
 from ruamel.yaml import YAML
 
-from whywrong.data.reading.folder import REQUIRED, TABLES, required_table
+from whywrong.data.reading.folder import REQUIRED, TABLES, required_table, reviewed_files
 from whywrong.data.reading.grids import find_table
 from whywrong.errors import InputError
 from whywrong.files import scratch_folder, write_text
@@ -71,7 +71,7 @@ def _tables(data: Path) -> list[tuple[Path, Path]]:
         required_table(data, stem) if stem in REQUIRED else find_table(data, stem)
         for stem in TABLES
     )
-    return [(path, path.relative_to(data)) for path in found if path]
+    return [(path, path.relative_to(data)) for path in [*found, *reviewed_files(data)] if path]
 
 
 def _copy_template(draft: Path, with_sample: bool) -> None:

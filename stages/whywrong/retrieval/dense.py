@@ -93,6 +93,11 @@ class DenseRetriever:
             vectors[list(notes)] /= 2
         self.index = unit_length(vectors, self.encoding.normalize).astype(np.float64)
 
+    def similarities_of(self, description: str) -> Array:
+        """[bank], for words that describe a misconception, and not a wrong answer."""
+        texts = self.texts.labels([{"name": description, "explanation": ""}])
+        return self.index @ unit_length(self.embedder.embed(texts, None))[0]
+
     @torch.inference_mode()
     def similarities(self, rows: pd.DataFrame) -> Array:
         queries, encoding = records(rows), self.encoding

@@ -1,6 +1,8 @@
 """Rank misconceptions from Python, with the functions that the pipeline itself calls."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -10,25 +12,33 @@ import pandas as pd
 from whywrong.backends.similarity import SemanticSimilarity
 from whywrong.data import schema
 from whywrong.data.notes import SAME, is_the_correct_one
-from whywrong.data.rankings import Array, Rankings
-from whywrong.data.reading.tables import shown
+from whywrong.data.rankings import Array, Rankings, stack
 from whywrong.data.subjects import COLUMNS, add_parents, read_subjects
+from whywrong.data.verdicts import answer_key
 from whywrong.errors import InputError, Unanswered
 from whywrong.files import read_json
+from whywrong.fusion.calibration import PRECISION
 from whywrong.llm.bundles import Estimate
 from whywrong.tagging.inputs import (
     Bank,
     Columns,
+    LabelFiles,
     Table,
+    check_differs,
+    choosing,
     read_answers,
+    read_labels,
     read_misconceptions,
+    single_answer,
     with_explanations,
 )
+from whywrong.tagging.labels import EXAMPLE_COLUMNS, Labels
 from whywrong.tagging.llm import Llm
 from whywrong.tagging.local_model import LocalModel
 from whywrong.tagging.model_folder import read_recipe
+from whywrong.tagging.results import TOP, Result, results
 from whywrong.tagging.strong_model import StrongModel
-from whywrong.tagging.tags import FAILED, Tags
+from whywrong.tagging.tags import FAILED, Remark, Tags
 
 __all__ = ["Diagnoser", "Diagnosis", "InputError", "Llm", "Unanswered"]
 
@@ -46,6 +56,8 @@ class Diagnosis:
     """With a strong model, what it thinks the pupil did."""
     proposal: str = field(default="", repr=False)
     """Its name for a misconception that the bank lacks, if it found none to fit."""
+    confirmed: bool = field(default=False, repr=False)
+    """Whether it is a person's verdict. Its id is "none" if they found no misconception to fit."""
 
 
 class Diagnoser:
@@ -60,28 +72,46 @@ class Diagnoser:
     examples: pd.DataFrame
     """The answers that it was trained on: question, correct, wrong and the label's name."""
 
-    def __init__(self, model: LocalModel, subjects: pd.DataFrame, examples: pd.DataFrame) -> None:
-        self.bank = model.bank
+    def __init__(
+        self,
+        model: LocalModel,
+        subjects: pd.DataFrame,
+        examples: pd.DataFrame,
+        labels: Labels | None = None,
+    ) -> None:
+        self.local = model
         self.examples = examples
-        self._model = model
+        self.labels = labels or Labels(model.bank)
+        self.bank = self.labels.reader.bank
+        self._learns = labels is not None
         self._subjects = subjects
         self._nearest = SemanticSimilarity(model.recipe.subject_model, model.recipe.runtime).nearest
-        self._names = schema.names_by_id(model.bank)
-        self._strong: StrongModel | None = None
+        self._strong: Callable[[int], StrongModel] | None = None
+
+    @property
+    def asks(self) -> bool:
+        """Whether it has a strong model."""
+        return self._strong is not None
 
     def _asking(self, llm: str | Llm | None, folder: Path | None, own: pd.DataFrame) -> Self:
         if llm is not None:
-            names, known = set(self.bank["name"]), set(own["name"])
-            self._strong = StrongModel(
-                Llm(llm) if isinstance(llm, str) else llm,
-                self._model.recipe,
-                self._model.rerankers,
-                self.bank,
-                self.examples,
-                self._model.seen,
-                folder,
-                own_bank=len(names & known) >= _SAME_BANK * len(names | known),
-            )
+            names, known = set(self.local.bank["name"]), set(own["name"])
+
+            @lru_cache(maxsize=1)
+            def strong(labels_version: int) -> StrongModel:
+                return StrongModel(
+                    Llm(llm) if isinstance(llm, str) else llm,
+                    self.local.recipe,
+                    self.local.rerankers,
+                    self.labels.reader.bank,
+                    self.labels.examples(self.examples),
+                    self.local.seen,
+                    folder,
+                    own_bank=len(names & known) >= _SAME_BANK * len(names | known),
+                )
+
+            strong(self.labels.version)  # A bad option is refused before any work.
+            self._strong = strong
         return self
 
     @classmethod
@@ -91,31 +121,45 @@ class Diagnoser:
         bank: Bank | None = None,
         columns: Columns = None,
         llm: str | Llm | None = None,
+        labels: LabelFiles | None = None,
     ) -> Self:
         """Open a model folder, such as models/final. With `bank`, rank that, not its own.
 
-        With `llm`, that strong model has the last word.
+        With `llm`, that strong model finishes the ranking. `labels` are files of confirmed labels.
         """
         folder = Path(folder).resolve()
         recipe = read_recipe(folder)
         if (folder / recipe.subject_model).is_dir():
             recipe = recipe.model_copy(update={"subject_model": str(folder / recipe.subject_model)})
         own = schema.misconceptions(read_json(folder / "bank.json"))
-        other = None if bank is None else with_explanations(read_misconceptions(bank, columns), own)
+        with choosing(columns if bank is not None or labels is not None else None) as choices:
+            ranked = (
+                own if bank is None else with_explanations(read_misconceptions(bank, choices), own)
+            )
+            confirmed = read_labels(ranked, labels, choices)
         examples = pd.DataFrame(read_json(folder / "examples.json"))
-        labels = examples.pop("label")
-        examples["name"] = labels.map(schema.names_by_id(own))
-        model = LocalModel.load(folder, recipe, own, frozenset(labels))
-        model = model if other is None else model.for_bank(other, folder)
+        seen = examples.pop("label")
+        examples["name"] = seen.map(schema.names_by_id(own))
+        model = LocalModel.load(folder, recipe, own, frozenset(seen))
+        model = model if bank is None else model.for_bank(ranked, folder)
         subjects = schema.text_table(read_json(folder / "subjects.json"), COLUMNS)
-        return cls(model, subjects, examples)._asking(llm, folder, own)
+        return cls(model, subjects, examples, confirmed)._asking(llm, folder, own)
 
     @classmethod
-    def untrained(cls, bank: Bank, columns: Columns = None, llm: str | Llm | None = None) -> Self:
-        """The default retrievers as pretrained, evenly weighted: for a bank with no labels yet."""
-        model = LocalModel.untrained(read_misconceptions(bank, columns))
-        examples = schema.text_table([], ["question", "correct", "wrong", "name"])
-        return cls(model, read_subjects(None), examples)._asking(llm, None, model.bank)
+    def untrained(
+        cls,
+        bank: Bank,
+        columns: Columns = None,
+        llm: str | Llm | None = None,
+        labels: LabelFiles | None = None,
+    ) -> Self:
+        """The default retrievers as pretrained, evenly weighted: for a bank with no model yet."""
+        with choosing(columns) as choices:
+            ranked = read_misconceptions(bank, choices)
+            confirmed = read_labels(ranked, labels, choices)
+        examples = schema.text_table([], EXAMPLE_COLUMNS)
+        made = cls(LocalModel.untrained(ranked), read_subjects(None), examples, confirmed)
+        return made._asking(llm, None, ranked)
 
     def diagnose(
         self,
@@ -126,29 +170,24 @@ class Diagnoser:
         subject: str = "",
         construct: str = "",
         rationale: str = "",
-        top: int = 5,
+        top: int = TOP,
     ) -> list[Diagnosis]:
         """The `top` likeliest misconceptions behind one wrong answer, best first."""
-        cells = {
-            "QuestionText": question,
-            "CorrectAnswerText": correct,
-            "WrongAnswerText": wrong,
-            "SubjectName": subject,
-            "ConstructName": construct,
-            "Rationale": rationale,
-        }
-        for name, text in {
-            "question": question,
-            "correct answer": correct,
-            "wrong answer": wrong,
-        }.items():
-            if not str(text).strip():
-                raise InputError(f"the {name} is empty")
-        if is_the_correct_one({"correct": shown(str(correct)), "wrong": shown(str(wrong))}):
-            raise InputError("the wrong answer is the same as the correct one")
-        table = self.tag(pd.DataFrame([cells], dtype=object), top=top)
-        fields = ["MisconceptionId", "MisconceptionName", "Probability", "Account", "Proposal"]
-        return list(map(Diagnosis, *(table[name] for name in fields if name in table)))
+        row = single_answer(question, correct, wrong, subject, construct, rationale)
+        found = self.result(row, top)
+        shared = found.account, found.proposal, found.confirmed
+        return [Diagnosis(g.id, g.name, g.probability, *shared) for g in found.diagnoses]
+
+    def result(self, row: schema.Row, top: int = TOP) -> Result:
+        """For a row from `single_answer`."""
+        check_differs(row)
+        return self.results(schema.distractors([row]), top)[0]
+
+    def results(
+        self, rows: pd.DataFrame, top: int = TOP, precision: float = PRECISION
+    ) -> list[Result]:
+        _check_top(top)
+        return results(rows, self.tags(rows), self.bank, self.labels.names, top, precision)
 
     def tag(
         self,
@@ -162,10 +201,10 @@ class Diagnoser:
         The result has `top` rows for each, with the columns QuestionId_Answer, Rank,
         MisconceptionId, MisconceptionName and Probability. A wrong answer that is the same as the
         correct one has a single row, with no id and no probability, whose name says so. A strong
-        model adds the columns Account, Proposal and Note.
+        model adds the columns Account, Proposal and Note. Labels add the column Confirmed, and a
+        confirmed answer has a single row.
         """
-        if top < 1:
-            raise InputError(f"top is {top}, but should be at least 1")
+        _check_top(top)
         rows = read_answers(questions, rationales, columns).rows
         return self._table(rows, self.tags(rows), top)
 
@@ -188,17 +227,19 @@ class Diagnoser:
         return self.estimate_for(read_answers(questions, rationales, columns).rows)
 
     def estimate_for(self, rows: pd.DataFrame) -> Estimate:
-        return self._strong.estimate(*self._local(rows)) if self._strong else Estimate()
+        if not self._strong or (rows := rows[self._to_ask(rows)]).empty:
+            return Estimate()
+        return self._strong(self.labels.version).estimate(*self._local(rows))
 
     def _table(self, rows: pd.DataFrame, tags: Tags, top: int | Array) -> pd.DataFrame:
         table = tags.rankings.table()
-        table = table[table["rank"] <= top].reset_index(drop=True)
+        table = table[(table["rank"] <= top) & (table["log_prob"] > -np.inf)].reset_index(drop=True)
         ids = table["misconception"].astype("str")
         columns = {
             "QuestionId_Answer": table["distractor"].astype("str"),
             "Rank": table["rank"],
             "MisconceptionId": ids,
-            "MisconceptionName": ids.map(self._names),
+            "MisconceptionName": ids.map(self.labels.names),
             "Probability": np.exp(table["log_prob"]),
         }
         found = pd.DataFrame(columns)
@@ -206,7 +247,11 @@ class Diagnoser:
             said = [(r.account, r.proposal, FAILED * r.failed) for r in tags.remarks]
             remarks = pd.DataFrame(said, rows["id"], ["Account", "Proposal", "Note"])
             found = found.join(remarks, on="QuestionId_Answer")
-        same = [row["id"] for row in schema.records(rows) if is_the_correct_one(row)]
+        if tags.learned:
+            found["Confirmed"] = found["QuestionId_Answer"].isin(rows["id"][tags.confirmed])
+        same = [
+            row["id"] for row in schema.records(rows[~tags.confirmed]) if is_the_correct_one(row)
+        ]
         blank = found["QuestionId_Answer"].isin(same)
         found.loc[blank, ["MisconceptionId", "MisconceptionName", "Probability"]] = "", SAME, np.nan
         return found[~blank | (found["Rank"] == 1)].reset_index(drop=True)
@@ -216,12 +261,35 @@ class Diagnoser:
         return self.tags(rows).rankings
 
     def tags(self, rows: pd.DataFrame) -> Tags:
+        tags = self.model_tags(rows)
+        return self.labels.apply(schema.records(rows), tags) if self._learns else tags
+
+    def model_tags(self, rows: pd.DataFrame) -> Tags:
+        """Before the confirmed labels are applied. A strong model has seen them as examples."""
         rows, local = self._local(rows)
-        if self._strong:
-            return self._strong.tags(rows, local)
-        recipe = self._model.recipe
-        return Tags(recipe.calibrated(rows, local, self._model.seen), recipe.calibration)
+        recipe = self.local.recipe
+        alone = Tags(recipe.calibrated(rows, local, self.local.seen), recipe.calibration)
+        if not self._strong or not (asked := self._to_ask(rows)).any():
+            return alone
+        tags = self._strong(self.labels.version).tags(rows[asked], local.select(rows["id"][asked]))
+        rankings = stack([tags.rankings, alone.rankings.select(rows["id"][~asked])])
+        said = iter(tags.remarks or [])
+        remarks = tags.remarks and [next(said) if each else Remark() for each in asked]
+        return replace(tags, rankings=rankings.select(rows["id"]), remarks=remarks)
+
+    def _to_ask(self, rows: pd.DataFrame) -> Array:
+        """A question is asked whole or not at all, so that its stored reply still serves."""
+        if not self.labels.confirmed:
+            return np.ones(len(rows), bool)
+        is_open = [not self.labels.label(answer_key(row)) for row in schema.records(rows)]
+        by_question = rows.assign(is_open=is_open).groupby(["question", "correct"])["is_open"]
+        return by_question.transform("any").to_numpy()
 
     def _local(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, Rankings]:
         rows = add_parents(rows, self._subjects, self._nearest)
-        return rows, self._model.rank(rows)
+        return rows, self.local.rank(rows)
+
+
+def _check_top(top: int) -> None:
+    if top < 1:
+        raise InputError(f"top is {top}, but should be at least 1")

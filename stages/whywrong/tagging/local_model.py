@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from whywrong.backends.settings import SMALL_ENCODER, Runtime
-from whywrong.data.rankings import Rankings
+from whywrong.data.rankings import Rankings, top_positions
+from whywrong.data.schema import distractors
 from whywrong.errors import InputError
 from whywrong.reranking.interface import Reranker
 from whywrong.reranking.loading import load_reranker
@@ -73,6 +74,15 @@ class LocalModel:
             for name, retriever in self.retrievers.items()
         }
         return self.recipe.local_with(self.rerankers, rows, retrieved, self.bank, self.seen)
+
+    def closest(self, text: str, count: int) -> list[str]:
+        """The ids closest to a description: in meaning, or in wording with no dense retriever."""
+        if names := list(self.recipe.dense):
+            cosines = [self.retrievers[name].similarities_of(text) for name in names]
+        else:
+            row = distractors([{"question": text}])
+            cosines = [self.retrievers[name].similarities(row)[0] for name in self.recipe.lexical]
+        return list(self.bank["id"].iloc[top_positions(np.sum(cosines, axis=0), count)])
 
     def for_bank(self, bank: pd.DataFrame, folder: Path) -> Self:
         """Misconceptions are known by name, since an id means nothing from one bank to another."""

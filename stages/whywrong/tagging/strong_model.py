@@ -57,7 +57,7 @@ class StrongModel:
         """`own_bank` says whether the bank is nearly the one that the model was fitted on."""
         self._llm, self._store = llm, reply_store(folder)
         self._rerankers, self._bank, self._seen = rerankers, bank, seen
-        llm.settings(self._store)  # A bad option is refused before any work.
+        llm.settings(self._store)  # It refuses a bad option.
         self._examples = Examples(examples[examples["name"].isin(bank["name"])])
         fitted = cascade.asking
         self._doubt = _doubt(fitted, llm, bank, own_bank)
@@ -105,7 +105,7 @@ class StrongModel:
         said = [list(filter(None, opinions)) for opinions in zip(*passes, strict=True)]
         # The first pass saw the most of the bank, and the last settled the order.
         remarks = [
-            Remark(each[-1].error, each[0].proposal, len(each) < len(passes))
+            Remark(each[-1].error, each[0].proposal, len(each) < len(passes), True)
             if each
             else Remark(failed=True)
             for each in said

@@ -22,13 +22,18 @@ from whywrong.errors import InputError
 class Answers(ABC):
     columns: list[str]
     """Those that this layout reads. The rest are the user's own."""
+    label_columns: list[str]
+    """Those that it needs in order to hold labels."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
 
     @abstractmethod
     def read(self, record: Record, earlier: dict[str, Record]) -> Iterator[Row]:
-        """`earlier` holds the records of the same question's other wrong answers, by option."""
+        """`earlier` holds the records of the same question's other wrong answers, by option.
+
+        Each answer also has the `column` in which its label is, or would be.
+        """
 
     def _correct_text(self) -> str:
         """The column of the right answer, where there are no options for a key to name."""
@@ -71,7 +76,9 @@ def answers_of(table: Table, need_labels: bool) -> Answers:
     for found, order in ((named, kinds), (present, (Options, Distractors, OneToARow))):
         for kind in order:
             if found & {*kinds[kind]}:
-                return kind(table, need_labels)
+                layout: Answers = kind(table)
+                table.require(*layout.label_columns * need_labels)
+                return layout
     raise table.lacks(
         "of wrong answers: AnswerAText and so on, Options, WrongAnswer1Text or WrongAnswerText",
         "AnswerAText",
@@ -79,9 +86,10 @@ def answers_of(table: Table, need_labels: bool) -> Answers:
 
 
 class OneToARow(Answers):
-    def __init__(self, table: Table, need_labels: bool) -> None:
+    def __init__(self, table: Table) -> None:
         super().__init__(table)
-        table.require("WrongAnswerText", *["MisconceptionId"] * need_labels)
+        table.require("WrongAnswerText")
+        self.label_columns = ["MisconceptionId"]
         self._correct = self._correct_text()
         # Under other tools' headings, a rationale is usually the worked correct solution.
         ours = spelling(table.heading("WrongAnswerText")) == "wronganswertext"
@@ -103,6 +111,7 @@ class OneToARow(Answers):
             "correct": record.filled(self._correct),
             "wrong": record.filled("WrongAnswerText"),
             "label": record.id("MisconceptionId"),
+            "column": "MisconceptionId",
             **{column.lower(): record[column] for column in self._accounts},
         }
 
@@ -110,14 +119,13 @@ class OneToARow(Answers):
 class Distractors(Answers):
     """The right answer, and the wrong ones in numbered columns or in one list."""
 
-    def __init__(self, table: Table, need_labels: bool) -> None:
+    def __init__(self, table: Table) -> None:
         super().__init__(table)
         self._correct = self._correct_text()
         listed = table.has("WrongAnswers") and not table.has(layouts.DISTRACTORS[0])
         self._wrong = [] if listed else self._up_to_the_last(layouts.DISTRACTORS, 1)
         self._labels = layouts.LABELS_BY_NUMBER[1:]
-        if need_labels:
-            table.require(*self._labels[: max(len(self._wrong), 1)])
+        self.label_columns = self._labels[: max(len(self._wrong), 1)]
         self.columns = [self._correct, *(self._wrong or ["WrongAnswers"]), *self._labels]
 
     def read(self, record: Record, earlier: dict[str, Record]) -> Iterator[Row]:
@@ -126,18 +134,18 @@ class Distractors(Answers):
         if not any(wrong):
             raise record.error("there is no wrong answer")
         for number, text in enumerate(wrong, 1):
-            label = record.id(f"Misconception{number}Id")
+            label = record.id(column := f"Misconception{number}Id")
             if text:
-                correct = record.filled(self._correct)
-                yield {"option": str(number), "correct": correct, "wrong": text, "label": label}
+                texts = {"correct": record.filled(self._correct), "wrong": text}
+                yield texts | {"option": str(number), "label": label, "column": column}
             elif label:
-                raise record.error(f"Misconception{number}Id is {label}, but its answer is empty")
+                raise record.error(f"{column} is {label}, but its answer is empty")
 
 
 class Options(Answers):
     """All the options, in columns or in one list, and a key that names the right one."""
 
-    def __init__(self, table: Table, need_labels: bool) -> None:
+    def __init__(self, table: Table) -> None:
         super().__init__(table)
         listed = table.has("Options") and not table.has(layouts.OPTIONS[0])
         self._options = [] if listed else self._up_to_the_last(layouts.OPTIONS, 2)
@@ -152,8 +160,7 @@ class Options(Answers):
         if self._options and by_letter:
             last = max((at for at, name in enumerate(self._labels) if table.has(name)), default=0)
             table.require(*layouts.OPTIONS[: last + 1])
-        if need_labels:
-            table.require(*self._labels[: max(len(self._options), 2)])
+        self.label_columns = self._labels[: max(len(self._options), 2)]
         self._key = self._key_column(listed)
         self._readings = self._decide() if self._key else []
         self.columns = [self._key, *(self._options or ["Options"]), *self._labels]
@@ -183,7 +190,8 @@ class Options(Answers):
                 cause = "is the correct one" if at == right else "is empty"
                 raise record.error(f"{column} is {label}, but answer {letter} {cause}")
             if at != right and text:
-                yield {"option": letter, "correct": options[right], "wrong": text, "label": label}
+                texts = {"correct": options[right], "wrong": text}
+                yield texts | {"option": letter, "label": label, "column": column}
 
     def _options_of(self, record: Record) -> tuple[list[str], list[int]]:
         if self._options:

@@ -10,15 +10,19 @@ from whywrong.data import schema
 from whywrong.data.reading.bank import read_bank
 from whywrong.data.reading.columns import ColumnChoices
 from whywrong.data.reading.grids import find_table
+from whywrong.data.reading.labels import LabelReader
 from whywrong.data.reading.questions import attach_rationales, read_questions
+from whywrong.data.reviewed import with_verdicts
 from whywrong.data.subjects import read_subjects
 from whywrong.data.synthetic import COLUMNS, IMPORTED
+from whywrong.data.verdicts import confirmed
 from whywrong.errors import InputError
 
 REQUIRED = ("train", "misconception_mapping")
 OPTIONAL = ("test", "subject_metadata", "teacher/explanations", "teacher/rationales")
 SYNTHETIC = "teacher/synthetic"
 TABLES = (*REQUIRED, *OPTIONAL, SYNTHETIC)
+_STRAY = (".", "~$", "Thumbs.db", "desktop.ini")  # What spreadsheets and file managers leave.
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,24 @@ def required_table(folder: Path, stem: str) -> Path:
     raise InputError(f"{folder / stem}.csv is missing")
 
 
+def reviewed_files(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in (folder / "reviewed").rglob("*")
+        if path.is_file()
+        and not any(part.startswith(_STRAY) for part in path.relative_to(folder).parts)
+    )
+
+
 def read_folder(folder: Path, columns: Mapping[str, str | list[str]] | None = None) -> Dataset:
     train_file, bank_file = (required_table(folder, stem) for stem in REQUIRED)
     test_file, tree, explanations, rationales = (find_table(folder, stem) for stem in OPTIONAL)
     choices = ColumnChoices(columns)
-    bank = read_bank(bank_file, explanations, choices)
-    train = read_questions(train_file, bank, need_labels=True, choices=choices).rows
+    labels = LabelReader(read_bank(bank_file, explanations, choices))
+    verdicts = confirmed(labels.read(reviewed_files(folder), choices), labels.names)
+    bank = labels.bank
+    labelled = read_questions(train_file, bank, need_labels=True, choices=choices)
+    train = with_verdicts(labelled, verdicts, labels.names)
     test = read_questions(test_file, choices=choices).rows if test_file else schema.distractors([])
     rows = pd.concat([train, test.assign(id="test:" + test["id"], label="", split="test")])
     if rationales:

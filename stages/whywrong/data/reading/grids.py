@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 _EXPORTS = (".json", ".xml", ".gift", ".zip", ".txt")
 _ARRAYS = ("questions", "items", "data", "results", "rows", "records", "misconceptions")
 TEXT = (".csv", ".tsv", ".txt")
+JSON = (".json", ".jsonl", ".ndjson")
+DELIMITERS = ",;\t|"
 
 Grid = Iterator[tuple[int, list[str]]]
 """Each row's number, as a spreadsheet or an editor shows it, and its cells."""
@@ -50,14 +52,14 @@ def grids(source: Path | pd.DataFrame) -> Iterator[Grid]:
             if suffix == ".gift" or (suffix == ".txt" and gift.looks_like_gift(text)):
                 yield gift.grid(source, text)
             else:
-                yield from (delimited(source, text, delimiter) for delimiter in ",;\t|")
+                yield from (delimited(source, text, delimiter) for delimiter in DELIMITERS)
         case ".xlsx":
             from whywrong.data.reading.workbooks import sheets  # openpyxl is slow to import.
 
             yield from sheets(source)
         case ".xml" | ".zip":
             yield xml_quizzes.grid(source)
-        case ".json" | ".jsonl" | ".ndjson":
+        case suffix if suffix in JSON:
             yield _json(source)
         case ".parquet":
             yield _frame(_parquet(source))
@@ -117,23 +119,30 @@ def _parquet(path: Path) -> pd.DataFrame:
         raise InputError(f"{path}: not a readable Parquet file ({error})") from None
 
 
-def _json(path: Path) -> Grid:
-    """An array, perhaps under a key such as `questions`, or one value to a line."""
+def json_rows(path: Path, number: Callable[[str], Any] = str) -> tuple[Any, dict[int, Any]]:
+    """The document, or None if there is one value to a line, and its rows by their numbers.
+
+    An array may be under a key such as `questions`. As text, 0.50 keeps its last zero.
+    """
     text = read_text(path)
     try:
-        whole = _parsed(path, text, 0) if path.suffix.lower() == ".json" else None
+        document = _parsed(path, text, 0, number) if path.suffix.lower() == ".json" else None
     except InputError:
         if text.lstrip().startswith("[") or text.lstrip().partition("\n")[0].strip() == "{":
             raise
-        whole = None
+        document = None
+    whole = document
     if isinstance(whole, dict):
         arrays = [whole[key] for key in whole if key.lower() in _ARRAYS]
         whole = arrays[0] if len(arrays) == 1 and isinstance(arrays[0], list) else [whole]
     if isinstance(whole, list):
-        rows = dict(enumerate(whole, 1))
-    else:
-        lines = enumerate(text.split("\n"), 1)
-        rows = {number: _parsed(path, line, number) for number, line in lines if line.strip()}
+        return document, dict(enumerate(whole, 1))
+    lines = enumerate(text.split("\n"), 1)
+    return None, {at: _parsed(path, line, at, number) for at, line in lines if line.strip()}
+
+
+def _json(path: Path) -> Grid:
+    rows = json_rows(path)[1]
     if rows and all(isinstance(row, str) for row in rows.values()):
         yield from ((number, [row]) for number, row in rows.items())
         return
@@ -148,9 +157,9 @@ def _json(path: Path) -> Grid:
         yield number, [cell_text(row.get(key)) for key in header]
 
 
-def _parsed(path: Path, text: str, line: int) -> Any:
+def _parsed(path: Path, text: str, line: int, number: Callable[[str], Any]) -> Any:
     try:
-        return json.loads(text, parse_float=str)  # 0.50 keeps its last zero.
+        return json.loads(text, parse_float=number)
     except (ValueError, RecursionError) as error:
         place = f"row {line}" if line else f"line {getattr(error, 'lineno', 1)}"
         raise InputError(f"{path}, {place}: not valid JSON ({error})") from None

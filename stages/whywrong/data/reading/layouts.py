@@ -21,7 +21,7 @@ LABELS_BY_NUMBER = [f"Misconception{number}Id" for number in range(len(LETTERS) 
 LONG = ["WrongAnswerText", "Option", "MisconceptionId"]
 RATIONALES = ["Rationale", "Summary"]
 
-_CONTEXT = {
+CONTEXT = {
     "Passage": ("stimulus scenario", "context", "body"),
     "SubjectName": ("topic topicname", "subject", "category", "strand"),
     "ConstructName": ("construct", "skill", "learningobjective objective"),
@@ -43,7 +43,7 @@ _WORDS = (
 def _aliases(found: set[str], spellings: set[str]) -> Aliases:
     kaggle = {"QuestionId", "CorrectAnswer", *OPTIONS[:2]}
     if "QuestionText" in found and (kaggle <= found or {"CorrectAnswerText", LONG[0]} <= found):
-        return _CONTEXT
+        return CONTEXT
     first = 0 if any(f"{word}0" in spellings for word in _WORDS) else 1
     options = {}
     for at, letter in enumerate(LETTERS.lower()):
@@ -61,7 +61,7 @@ def _aliases(found: set[str], spellings: set[str]) -> Aliases:
             "stem question questiontext questionstem itemstem itemtext prompt problem",
             "text body",
         ),
-        **_CONTEXT,
+        **CONTEXT,
         "CorrectAnswer": (
             "key answerkey answer ans correct correctanswer rightanswer correctoption "
             "correctchoice correctletter correctresponse answerindex correctindex "

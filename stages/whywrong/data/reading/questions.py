@@ -15,10 +15,15 @@ from whywrong.data.reading.answers import answers_of
 from whywrong.data.reading.columns import ColumnChoices, Layout
 from whywrong.data.reading.tables import OnBadRow, Record, Source, Table, clean, read_table, refuse
 from whywrong.data.schema import Row
+from whywrong.data.text import with_alt_text
 from whywrong.errors import InputError
 
 _RATIONALES = Layout(["QuestionId_Answer", "Rationale"], ["Summary", "OtherRationales"])
-_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!)|Err:\d+")
+_PICTURE = re.compile(r"\[(?=[^\[\]]*[^\W\d]{3})[^\[\]]*\]")
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_RETYPED = re.compile(
+    rf"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!)|Err:\d+|\d\d?-{_MONTH}|{_MONTH}-\d\d"
+)
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +34,10 @@ class Questions:
     """One for each wrong answer, in the file's order."""
     own_columns: list[tuple[str, list[str]]]
     """Each heading that was not read, with its cell for each of those rows."""
+    table: Table
+    places: list[tuple[Record, str]]
+    """For each of those rows, its record in the table, and the column for its label."""
+    label_columns: list[str]
 
 
 def read_questions(
@@ -52,7 +61,7 @@ def read_questions(
     earlier: dict[str, dict[str, Record]] = defaultdict(dict)
     for position, record in enumerate(table.records, 1):
         try:
-            question = _question(record, "" if numbered else f"row{position}")
+            question = question_of(record, "" if numbered else f"row{position}")
             siblings = earlier[question["question_id"]]
             answers = [_checked(record, each, id_of) for each in layout.read(record, siblings)]
         except InputError as fault:
@@ -62,6 +71,7 @@ def read_questions(
             siblings[answer["option"]] = record
             rows.append(question | answer | {"id": f"{question['question_id']}_{answer['option']}"})
             sources.append(record)
+    _tell_pictures_apart(rows)
     if strict:
         _check_whole(table, rows, sources)
     used = {table.match.positions.get(column) for column in [*layouts.COMMON, *layout.columns]}
@@ -70,7 +80,8 @@ def read_questions(
         for at, heading in enumerate(table.header.raw)
         if at not in used and heading.strip()
     ]
-    return Questions(schema.distractors(rows), own)
+    places = [(record, row["column"]) for record, row in zip(sources, rows, strict=True)]
+    return Questions(schema.distractors(rows), own, table, places, layout.label_columns)
 
 
 def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -94,7 +105,7 @@ def attach_rationales(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     return rows
 
 
-def _question(record: Record, fallback_id: str) -> Row:
+def question_of(record: Record, fallback_id: str) -> Row:
     if not fallback_id:
         record.filled_id("QuestionId")
     return {
@@ -108,16 +119,30 @@ def _question(record: Record, fallback_id: str) -> Row:
     }
 
 
-def _checked(record: Record, answer: Row, id_of: dict[str, str] | None) -> Row:
+def warn_if_retyped(record: Record, answer: Row) -> None:
     for text in (answer["correct"], answer["wrong"]):
-        if _SPREADSHEET_ERROR.fullmatch(text):
+        if _RETYPED.fullmatch(text):
             log.warning(record.error(f"a spreadsheet has replaced an answer with {text}"))
+
+
+def _checked(record: Record, answer: Row, id_of: dict[str, str] | None) -> Row:
+    warn_if_retyped(record, answer)
     if id_of is None or not (label := answer["label"]):
         return answer
     if not (key := schema.label_id(label, id_of)):
         cause = "the bank has no such id or name"
         raise record.error(f"unknown label {label[:80]} on answer {answer['option']}: {cause}")
     return answer | {"label": key}
+
+
+def _tell_pictures_apart(rows: list[Row]) -> None:
+    """A question's pictures may share their alt text, and a verdict goes by the text."""
+    alike = defaultdict(list)
+    for row in rows:
+        if _PICTURE.fullmatch(text := with_alt_text(row["wrong"])):
+            alike[row["question_id"], text].append(row)
+    for row in (row for twins in alike.values() if len(twins) > 1 for row in twins):
+        row["wrong"] += f" (option {row['option']})"
 
 
 def _check_whole(table: Table, rows: list[Row], sources: list[Record]) -> None:

@@ -68,6 +68,8 @@ class Record:
 class Table:
     header: Record
     match: Match
+    reading: int
+    """Which of the source's `grids` it is: a workbook's sheet, or a text file's delimiter."""
     records: list[Record] = field(default_factory=list)
 
     def has(self, column: str) -> bool:
@@ -139,6 +141,11 @@ def read_table(
     return table
 
 
+def header_of(source: Source, layout: Layout, choices: ColumnChoices) -> Table:
+    """With no records, and whether or not it has the layout's columns."""
+    return _find_header(source, layout, choices)[0]
+
+
 def clean(cell: str) -> str:
     """Half of a surrogate pair is not a character, and nothing downstream can store one."""
     if cell.isascii() and cell.isprintable():
@@ -163,7 +170,7 @@ def _advice(column: str) -> str:
 def _find_header(source: Source, layout: Layout, choices: ColumnChoices) -> tuple[Table, Grid]:
     """The row that has the most of the layout, in any reading, and the rows below it."""
     name, best, faults = source_name(source), [], []
-    for grid in grids(source):
+    for reading, grid in enumerate(grids(source)):
         top: list[tuple[int, list[str]]] = []
         try:
             top.extend(islice(grid, _HEADER_SEARCH_ROWS))
@@ -178,7 +185,7 @@ def _find_header(source: Source, layout: Layout, choices: ColumnChoices) -> tupl
             by_name = whole and not match.guessed & {*layout.required}
             # With nothing to go on, the widest row gives the headings for the error.
             rank = (whole, by_name, count, 0 if count else sum(map(bool, cells)))
-            table = Table(Record(name, number, {}, cells), match)
+            table = Table(Record(name, number, {}, cells), match, reading)
             found.append((rank, table, chain(top[at + 1 :], grid)))
             if by_name:
                 break

@@ -1,0 +1,1 @@
+"""`whywrong review`: a local page on which a person confirms tags."""

@@ -1,0 +1,119 @@
+"""The page's files, and the requests that its script makes."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import FastAPI, HTTPException, Query, Request
+from fastapi.responses import FileResponse, JSONResponse, Response
+
+from whywrong.data.reading.questions import Questions
+from whywrong.errors import InputError
+from whywrong.tagging.review.session import MAX_NAME_CHARACTERS, Edit, Filter, Session, Stale
+from whywrong.tagging.review.tagged_copy import tagged_copy
+from whywrong.tagging.review.views import View, Views
+from whywrong.tagging.serving.server import Body, new_app
+
+_PAGE = Path(__file__).parent / "page"
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+"""Windows takes these from its registry, where they are often wrong."""
+
+
+class Move(Body):
+    filter: Filter
+    after: int = -1
+
+
+class Edits(Body):
+    edits: list[Edit]
+
+
+def page(session: Session, path: Path, read: Callable[[], Questions], token: str) -> FastAPI:
+    """`read` reads the questions in `path` afresh."""
+    files = {f"/{file.name}": file for file in _PAGE.iterdir() if file.suffix in _TYPES}
+    files["/"] = files.pop("/index.html")
+    app, views = new_app(token, frozenset(files), schema=False), Views(session)
+
+    def shown(number: int | None) -> View:
+        question = None if number is None else views.question(number)
+        return {"question": question, "progress": views.progress()}
+
+    async def static(request: Request) -> Response:
+        file = files[request.url.path]
+        return FileResponse(file, media_type=_TYPES[file.suffix])
+
+    for route in files:
+        app.get(route)(static)
+
+    @app.exception_handler(InputError)
+    @app.exception_handler(OSError)
+    async def refuse(request: Request, error: Exception) -> Response:
+        status = 409 if isinstance(error, Stale) else 422 if isinstance(error, InputError) else 503
+        return JSONResponse({"detail": str(error)}, status)
+
+    @app.get("/api/file")
+    def about() -> View:
+        return {
+            "name": path.name,
+            "labels": session.file.path.name,
+            "fingerprint": sha256("".join(session.keys).encode()).hexdigest()[:16],
+            "subjects": sorted({*session.subjects} - {""}),
+        }
+
+    @app.get("/api/progress")
+    def progress() -> View:
+        with session.current():
+            return views.progress()
+
+    @app.get("/api/questions/{number}")
+    def question(number: int) -> View:
+        if not 0 <= number < len(session.questions):
+            raise HTTPException(404, "number: there is no such question")
+        with session.current():
+            return shown(number)
+
+    @app.post("/api/next")
+    def following(move: Move) -> View:
+        with session.current():
+            return shown(session.following(move.filter, move.after))
+
+    @app.post("/api/verdicts")
+    def record(given: Edits) -> View:
+        with session.current():
+            return {"undo": session.record(given.edits), "progress": views.progress()}
+
+    @app.post("/api/first-guesses")
+    def first_guesses(chosen: Filter) -> Response:
+        with session.current():
+            guesses = [[key, *guess] for key, guess in session.first_guesses(chosen).items()]
+            return JSONResponse({"guesses": guesses, "progress": views.progress()})
+
+    @app.get("/api/bank")
+    def search(text: Annotated[str, Query(pattern=r"\S", max_length=MAX_NAME_CHARACTERS)]) -> View:
+        by_meaning = views.by_meaning(text)
+        with session.current():
+            return views.search(text, by_meaning)
+
+    @app.post("/api/retry")
+    def retry() -> View:
+        session.ranking.retry()
+        return {}
+
+    @app.get("/api/export")
+    def export() -> Response:
+        questions = read()
+        with session.current():
+            name, content = tagged_copy(path, questions, session.labels)
+        disposition = {
+            "Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"
+        }
+        return Response(content, media_type="application/octet-stream", headers=disposition)
+
+    return app
