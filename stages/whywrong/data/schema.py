@@ -1,7 +1,6 @@
 """The columns of the two text tables. Every cell is a string, and "" means unknown."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
 
 import pandas as pd
 
@@ -43,7 +42,9 @@ def text_table(rows: Iterable[Mapping[str, str]], columns: list[str]) -> pd.Data
 
 
 def records(table: pd.DataFrame) -> list[Row]:
-    return cast(list[dict[str, Any]], table.to_dict("records"))
+    """Several times as fast as `to_dict`, which boxes each cell in turn."""
+    names = table.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist()]
 
 
 def answer_ids(rows: pd.DataFrame) -> "pd.Series[str]":
@@ -60,7 +61,7 @@ def constructs(rows: pd.DataFrame) -> list[str]:
 
 
 def names_by_id(bank: pd.DataFrame) -> dict[str, str]:
-    return dict(zip(bank["id"], bank["name"], strict=True))
+    return dict(zip(bank["id"].tolist(), bank["name"].tolist(), strict=True))
 
 
 def ids_by_label(bank: pd.DataFrame) -> dict[str, str]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save_file
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from whywrong.data.rankings import Array
 from whywrong.data.schema import Row, records
@@ -35,7 +36,7 @@ class Evidence(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class ExampleIndex:
     settings: Matching
     by_example: AspectVectorizer
@@ -44,6 +45,8 @@ class ExampleIndex:
     real: Array  # [examples]
     labels: list[str]
     """Each example's misconception, by name."""
+    _named: tuple[dict[str, int], csr_matrix] | None = None
+    """The names that were candidates so far, and their keys. Threads replace it whole."""
 
     @classmethod
     def build(cls, settings: Matching, rows: pd.DataFrame, labels: list[str], bank: Names) -> Self:
@@ -78,12 +81,9 @@ class ExampleIndex:
 
     def evidence(self, rows: Sequence[Row], lists: Sequence[Names]) -> Iterator[Evidence]:
         """Its cost for a row grows with the candidates' examples, and not with all examples."""
-        names = list(dict.fromkeys(name for listed in lists for name in listed))
-        place = {name: at for at, name in enumerate(names)}
-        name_keys = self.name_keys(names)
-        carrying = pd.Series(self.labels).groupby(self.labels).indices
+        place, name_keys = self._keys_for({name for listed in lists for name in listed})
         for query, name_query, listed in zip(*self.queries(rows), lists, strict=True):
-            own = [carrying.get(name, np.empty(0, int)) for name in listed]
+            own = [self._carrying.get(name, np.empty(0, int)) for name in listed]
             examples = np.concatenate(own)
             yield Evidence(
                 self.by_example.cosines(self.keys, examples, query),
@@ -104,3 +104,16 @@ class ExampleIndex:
     def name_keys(self, names: Names) -> csr_matrix:
         cleaned = [self.settings.query.clean(name) for name in names]
         return self.by_name.keys([cleaned] * len(self.settings.name_aspects))
+
+    def _keys_for(self, names: set[str]) -> tuple[dict[str, int], csr_matrix]:
+        """Making 200 names' keys afresh would be half of the time for one wrong answer."""
+        place, keys = self._named or ({}, None)
+        if new := sorted(names - place.keys()):
+            place = place | {name: at for at, name in enumerate(new, len(place))}
+            keys = self.name_keys(new) if keys is None else vstack([keys, self.name_keys(new)], "csr")
+            self._named = place, keys
+        return place, keys
+
+    @cached_property
+    def _carrying(self) -> dict[Any, Any]:
+        return pd.Series(self.labels).groupby(self.labels).indices
