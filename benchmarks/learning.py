@@ -77,7 +77,7 @@ def print_curve(title, table):
     sure = table[table["chance"] >= 0.8]
     print(f"{title}\n{markdown_table(lines)}", end="")
     print(
-        f"{len(sure) / len(table):.1%} reach 0.8, and {sure['with'].mean():.1%} of those are right\n"
+        f"{len(sure) / len(table):.1%} reach 0.8, and {sure['with'].mean():.1%} are right there\n"
     )
 
 

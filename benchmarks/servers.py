@@ -140,9 +140,7 @@ def time_serve(model, rows, folder):
         for a, b in pairs
         for x, y in zip(a, b, strict=True)
     )
-    print(
-        f"  {same} of {len(pairs)} have tag's five ids in order; probabilities differ by {gap:.1g} at most"
-    )
+    print(f"  {same} of {len(pairs)} have tag's ids; probabilities differ by {gap:.1g} at most")
 
 
 def main():

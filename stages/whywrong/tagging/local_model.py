@@ -60,7 +60,13 @@ class LocalModel:
         from whywrong.retrieval.dense import DenseRetriever
 
         weights = {"dense": 0.5, "tfidf": 0.5}
-        recipe = Recipe(weights=weights, runtime=Runtime(), depth=Search().depth)
+        recipe = Recipe(
+            weights=weights,
+            runtime=Runtime(),
+            depth=Search().depth,
+            dense={"dense": Encoding()},
+            lexical={"tfidf": LexicalSettings()},
+        )
         dense = DenseRetriever.of(load_model(SMALL_ENCODER, recipe.runtime), Encoding())
         dense.index_bank(bank)
         return cls(

@@ -110,7 +110,9 @@ class ExampleIndex:
         place, keys = self._named or ({}, None)
         if new := sorted(names - place.keys()):
             place = place | {name: at for at, name in enumerate(new, len(place))}
-            keys = self.name_keys(new) if keys is None else vstack([keys, self.name_keys(new)], "csr")
+            keys = (
+                self.name_keys(new) if keys is None else vstack([keys, self.name_keys(new)], "csr")
+            )
             self._named = place, keys
         return place, keys
 

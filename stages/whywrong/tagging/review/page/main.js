@@ -278,8 +278,8 @@ function refilter() {
 }
 
 form.onsubmit = (event) => event.preventDefault();
-form.onpointerdown = () => (byPointer = true);
-form.onkeydown = () => (byPointer = false);
+form.addEventListener("pointerdown", () => (byPointer = true));
+form.addEventListener("keydown", () => (byPointer = false));
 form.oninput = ({ target }) => {
   clearTimeout(typing);
   leaving = true;
