@@ -85,7 +85,6 @@ def time_review(model, rows, folder):
             page.wait_for_selector(".suggestion")
             for order in ("file", "uncertain"):
                 page.select_option("[name=order]", order)
-                page.keyboard.press("Escape")
                 times = {False: [], True: []}
                 while len(times[True]) < MOVES:
                     time.sleep(0.2)

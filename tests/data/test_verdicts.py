@@ -66,7 +66,12 @@ def test_pictures_that_may_differ_never_share_a_key():
         "AnswerCText": "![Wrong](c)",
     }
     frame = pd.DataFrame([{"QuestionText": "Which is a kite?", "CorrectAnswer": "A"} | options])
-    assert len(set(map(answer_key, schema.records(read_questions(frame).rows)))) == 2
+    keys = set(map(answer_key, schema.records(read_questions(frame).rows)))
+    assert len(keys) == 2
+    columns = ["QuestionId", "Option", *LONG.split(",")[:4]]
+    rows = [["7", x, "Which is a kite?", "![Right]()", "![Wrong]()", n] for x, n in ("B1", "C2")]
+    verdicts = LabelReader(BANK).read([pd.DataFrame(rows, columns=columns)], ColumnChoices())
+    assert {verdict.key for verdict in verdicts} == keys
 
 
 @settings(max_examples=300)

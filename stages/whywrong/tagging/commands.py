@@ -1,6 +1,7 @@
 """The commands that tag. Each imports what it needs, so that `--help` is instant."""
 
 import json
+import os
 import sys
 import threading
 import webbrowser
@@ -211,6 +212,10 @@ def review(
     reasoning: Reasoning = None,
 ) -> None:
     """Confirm or correct the tags on a local page, which learns from each verdict."""
+    import psutil
+
+    # Before torch and numpy read it. Ranking in the background leaves a core to the browser.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((psutil.cpu_count(False) or 1) - 1, 1)))
     from whywrong.tagging.inputs import read_answers
     from whywrong.tagging.review.app import page
     from whywrong.tagging.review.label_file import prepare

@@ -40,7 +40,7 @@ class Voters:
 
     def __init__(self) -> None:
         self._slots: dict[str, int] = {}
-        self._postings = [defaultdict[str, "array[int]"](partial(array, "i")) for _ in _WEIGHTS]
+        self._postings = [defaultdict[str, "array[int]"](partial(array, "q")) for _ in _WEIGHTS]
         self._scales = [array("d") for _ in _WEIGHTS]
         self._siblings = defaultdict[str, list[int]](list)
         self._codes = array("i")  # Each slot's label, or 0 where its verdict was taken back.
@@ -105,7 +105,7 @@ class Voters:
             aspects(row), self._postings, self._scales, _WEIGHTS, strict=True
         ):
             found = b"".join(postings[term] for term in terms if term in postings)
-            shared = np.bincount(np.frombuffer(found, np.intc), minlength=len(logits))
+            shared = np.bincount(np.frombuffer(found, np.int64), minlength=len(logits))
             logits += weight * _scale(terms) * shared * np.array(scales)
         logits[self._siblings.get(question_key(row), [])] += _SAME_QUESTION
         if key in self._slots:

@@ -1,6 +1,7 @@
 """Read verdicts from a reviewed sheet, from the review page's file, or from labelled questions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -12,7 +13,12 @@ from whywrong.data import schema
 from whywrong.data.formulas import unescaped
 from whywrong.data.reading import layouts
 from whywrong.data.reading.columns import ColumnChoices, Layout
-from whywrong.data.reading.questions import question_of, read_questions, warn_if_retyped
+from whywrong.data.reading.questions import (
+    question_of,
+    read_questions,
+    tell_pictures_apart,
+    warn_if_retyped,
+)
 from whywrong.data.reading.tables import Record, Source, Table, header_of, read_table
 from whywrong.data.schema import Row
 from whywrong.data.verdicts import NEW, NO_MISCONCEPTION, NONE, Verdict, added, answer_key, is_added
@@ -136,19 +142,29 @@ def labelled(source: Source, choices: ColumnChoices) -> Iterator[Labelled]:
 
 def labelled_records(table: Table, column: str) -> Iterator[Labelled]:
     """Such a file may gather rows from many others, so its ids need not be unique."""
+    found, options = [], Counter[str]()
     for position, record in enumerate(table.records, 1):
+        record = replace(record, cells={k: unescaped(v) for k, v in record.cells.items()})
         if record.id(column):
-            record = replace(record, cells={k: unescaped(v) for k, v in record.cells.items()})
-            question, _, option = record["QuestionId_Answer"].rpartition("_")
-            row = dict.fromkeys(schema.DISTRACTOR_COLUMNS, "")
-            row |= question_of(record, question or f"row{position}") | {
-                "option": option or record["Option"].upper() or "1",
-                "correct": record.filled("CorrectAnswerText"),
-                "wrong": record.filled("WrongAnswerText"),
-                "label": record.id(column),
-            }
-            warn_if_retyped(record, row)
-            yield Labelled(record, row)
+            for name in _TEXTS.values():
+                record.filled(name)
+        elif not record["QuestionText"]:
+            continue
+        question, _, option = record["QuestionId_Answer"].rpartition("_")
+        row = dict.fromkeys(schema.DISTRACTOR_COLUMNS, "")
+        row |= question_of(record, question or f"row{position}")
+        options[row["question_id"]] += 1
+        row |= {
+            "option": option or record["Option"].upper() or str(options[row["question_id"]]),
+            "correct": record["CorrectAnswerText"],
+            "wrong": record["WrongAnswerText"],
+            "label": record.id(column),
+        }
+        found.append(Labelled(record, row))
+    tell_pictures_apart(row for _, row in found)
+    for each in (each for each in found if each.row["label"]):
+        warn_if_retyped(*each)
+        yield each
 
 
 def _sheet(source: Source, choices: ColumnChoices) -> Table:

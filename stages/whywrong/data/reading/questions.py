@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def read_questions(
             siblings[answer["option"]] = record
             rows.append(question | answer | {"id": f"{question['question_id']}_{answer['option']}"})
             sources.append(record)
-    _tell_pictures_apart(rows)
+    tell_pictures_apart(rows)
     if strict:
         _check_whole(table, rows, sources)
     used = {table.match.positions.get(column) for column in [*layouts.COMMON, *layout.columns]}
@@ -135,14 +136,18 @@ def _checked(record: Record, answer: Row, id_of: dict[str, str] | None) -> Row:
     return answer | {"label": key}
 
 
-def _tell_pictures_apart(rows: list[Row]) -> None:
+def tell_pictures_apart(rows: Iterable[Row]) -> None:
     """A question's pictures may share their alt text, and a verdict goes by the text."""
     alike = defaultdict(list)
     for row in rows:
         if _PICTURE.fullmatch(text := with_alt_text(row["wrong"])):
-            alike[row["question_id"], text].append(row)
-    for row in (row for twins in alike.values() if len(twins) > 1 for row in twins):
+            alike[row["question_id"], row["question"], text].append(row)
+    for row in (row for twins in alike.values() if _are_options(twins) for row in twins):
         row["wrong"] += f" (option {row['option']})"
+
+
+def _are_options(rows: list[Row]) -> bool:
+    return len({row["option"] for row in rows}) > 1
 
 
 def _check_whole(table: Table, rows: list[Row], sources: list[Record]) -> None:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.responses import FileResponse, JSONResponse, Response
+from pydantic import Field
 
 from whywrong.data.reading.questions import Questions
 from whywrong.errors import InputError
@@ -28,11 +29,14 @@ _TYPES = {
 
 class Move(Body):
     filter: Filter
-    after: int = -1
+    after: int = Field(-1, ge=-1, lt=1 << 31)
 
 
 class Edits(Body):
     edits: list[Edit]
+    move: Move | None = None
+    show: int | None = None
+    """The reply holds the question that `move` leads to, or else this one. That saves a request."""
 
 
 def page(session: Session, path: Path, read: Callable[[], Questions], token: str) -> FastAPI:
@@ -41,9 +45,13 @@ def page(session: Session, path: Path, read: Callable[[], Questions], token: str
     files["/"] = files.pop("/index.html")
     app, views = new_app(token, frozenset(files), schema=False), Views(session)
 
-    def shown(number: int | None) -> View:
+    def shown(number: int | None, **more: object) -> Response:
         question = None if number is None else views.question(number)
-        return {"question": question, "progress": views.progress()}
+        return JSONResponse({"question": question, "progress": views.progress(), **more})
+
+    def check(number: int | None) -> None:
+        if number is not None and not 0 <= number < len(session.questions):
+            raise HTTPException(404, f"there is no question {number}")
 
     async def static(request: Request) -> Response:
         file = files[request.url.path]
@@ -73,21 +81,24 @@ def page(session: Session, path: Path, read: Callable[[], Questions], token: str
             return views.progress()
 
     @app.get("/api/questions/{number}")
-    def question(number: int) -> View:
-        if not 0 <= number < len(session.questions):
-            raise HTTPException(404, "number: there is no such question")
+    def question(number: int) -> Response:
+        check(number)
         with session.current():
             return shown(number)
 
     @app.post("/api/next")
-    def following(move: Move) -> View:
+    def following(move: Move) -> Response:
         with session.current():
             return shown(session.following(move.filter, move.after))
 
     @app.post("/api/verdicts")
-    def record(given: Edits) -> View:
+    def record(given: Edits) -> Response:
+        check(given.show)
         with session.current():
-            return {"undo": session.record(given.edits), "progress": views.progress()}
+            undo, move = [edit.model_dump() for edit in session.record(given.edits)], given.move
+            return shown(
+                session.following(move.filter, move.after) if move else given.show, undo=undo
+            )
 
     @app.post("/api/first-guesses")
     def first_guesses(chosen: Filter) -> Response:

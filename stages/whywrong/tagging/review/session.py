@@ -1,9 +1,12 @@
 """The state of a review: which wrong answers have a verdict, and which question comes next."""
 
+import gc
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Literal
@@ -26,10 +29,11 @@ from whywrong.tagging.review.label_file import Change, LabelFile
 from whywrong.tagging.review.ranking import BackgroundRanking
 from whywrong.tagging.serving.server import Body
 from whywrong.tagging.tags import Tags
+from whywrong.tagging.votes import aspects
 
 MAX_NAME_CHARACTERS = 500
 _MOST_ANSWERS = 10  # On one screen. A file of pupils' answers may have hundreds to a question.
-_RECHECKED = 4
+_RECHECKS, _NEGLIGIBLE = 4, 0.02
 _BLOCK = 256
 
 
@@ -83,10 +87,14 @@ class Session:
         self._chances = np.ones(len(self.rows))
         """Of each first guess, when it was last worked out."""
         self._lock = threading.Lock()
+        self.question_tags = lru_cache(8)(lambda number, version: self.tags(self.questions[number]))
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        # A request waits this long each time that it takes the interpreter back from the ranking.
+        sys.setswitchinterval(0.0005)
         with self.current():
+            gc.freeze()  # Or each full collection would stop the page for half a second.
             self.ranking.start(self.open_questions, self._note_chances)
         try:
             yield
@@ -113,7 +121,8 @@ class Session:
     def matching(self, chosen: Filter) -> Array:
         """The numbers of the questions that pass the filter."""
         is_open = self.open_questions()
-        skipped = np.isin(np.arange(len(self.questions)), chosen.skipped)
+        skipped = np.zeros(len(self.questions), bool)
+        skipped[[number for number in chosen.skipped if 0 <= number < len(skipped)]] = True
         kept = {
             "open": is_open & ~skipped,
             "skipped": is_open & skipped,
@@ -133,10 +142,7 @@ class Session:
         self.ranking.want(found if chosen.status in ("open", "skipped") else found[:8])
         ranked = found[self.ranking.ranked[found]]
         if chosen.order == "uncertain" and chosen.status == "open" and len(ranked):
-            # Verdicts mostly raise chances, so only the lowest few need to be worked out again.
-            lowest = ranked[np.argsort(self._least_chances()[ranked], kind="stable")[:_RECHECKED]]
-            self.tags(self._rows_of(lowest))
-            return int(lowest[self._least_chances()[lowest].argmin()])
+            return self._least_certain(ranked)
         return int(found[0]) if len(found) else None
 
     def first_guesses(self, chosen: Filter) -> dict[str, tuple[str, float]]:
@@ -173,6 +179,16 @@ class Session:
         """That of the page's own file."""
         return next((verdict.label for verdict in self.file.verdicts.get(key, [])), "")
 
+    def _least_certain(self, questions: Array) -> int:
+        """Verdicts mostly raise chances, so only the lowest few need to be worked out again."""
+        for _ in range(_RECHECKS):
+            before = self._least_chances()
+            number = int(questions[before[questions].argmin()])
+            self.question_tags(number, self.labels.version)
+            if self._least_chances()[number] < before[number] + _NEGLIGIBLE:
+                break
+        return number
+
     def _change(self, edit: Edit) -> Change:
         label, reader = edit.label, self.labels.reader
         if label.startswith(NEW):
@@ -195,9 +211,12 @@ class Session:
                 self.is_open[self._positions[key]] = not self.labels.label(key)
 
     def _note_chances(self, questions: Array) -> None:
-        for number in questions:
-            with self._lock:  # One at a time, so that the page never waits long.
-                self.tags(self.questions[number])
+        """The lock is held for one question at a time, so that the page never waits long."""
+        for positions in (self.questions[number] for number in questions):
+            for position in positions:
+                aspects(self.rows[position])  # The slow part, which is cached.
+            with self._lock:
+                self.tags(positions)
 
     def _rows_of(self, questions: Array) -> list[int]:
         return list(chain.from_iterable(self.questions[number] for number in questions))

@@ -1,5 +1,6 @@
 """What the page is told about a question, and about the bank."""
 
+import threading
 from collections import defaultdict
 from itertools import islice
 from typing import Any
@@ -13,7 +14,7 @@ from whywrong.data.verdicts import NONE, answer_key, disagreement, is_added
 from whywrong.evaluation.maths import with_maths
 from whywrong.tagging.review.session import MAX_NAME_CHARACTERS, Session
 from whywrong.tagging.tags import FAILED, Remark, Tags
-from whywrong.tagging.votes import closest
+from whywrong.tagging.votes import aspects, closest
 
 SUGGESTIONS = 5
 _COMPARED = 12  # A misconception's latest examples, of which the closest is shown.
@@ -34,6 +35,14 @@ class Views:
         blank = dict.fromkeys(schema.DISTRACTOR_COLUMNS, "")
         for row in schema.records(session.diagnoser.examples):
             self._trained[row["name"]].append(blank | row)
+        threading.Thread(target=self._fill_caches, daemon=True).start()
+
+    def _fill_caches(self) -> None:
+        """Reading its examples for the first time would be half of the work for a question."""
+        for examples in list(self._trained.values()):
+            for example in examples[-_COMPARED:]:
+                aspects(example)
+                answer_key(example)
 
     def progress(self) -> View:
         session = self._session
@@ -49,7 +58,7 @@ class Views:
         session = self._session
         positions, ranked = session.questions[number], bool(session.ranking.ranked[number])
         session.ranking.want(np.array([number]), keep=True)
-        tags = session.tags(positions) if ranked else None
+        tags = session.question_tags(number, self._labels.version) if ranked else None
         first = session.rows[positions[0]]
         return {
             "number": number,

@@ -59,16 +59,18 @@ function arrive(view, key) {
   draw();
 }
 
-function leave(move) {
+function leave(work) {
   leaving = true;
-  inTurn(move);
+  inTurn(work);
 }
 
-async function advance(after = tab.number ?? -1) {
-  const view = await ask("next", { filter: filter(), after });
+function moveTo(view) {
   if (question && question.number !== view.question?.number) tab.visited.push(question.number);
   arrive(view);
 }
+
+const move = (after = tab.number ?? -1) => ({ filter: filter(), after });
+const advance = async (after) => moveTo(await ask("next", move(after)));
 
 async function refresh() {
   if (!question) return arrive(await ask("next", { filter: filter() }));
@@ -79,20 +81,23 @@ async function refresh() {
   else drawProgress();
 }
 
+function skipWhatIsOpen() {
+  if (question.answers.some(isOpen) && !tab.skipped.includes(question.number)) tab.skipped.push(question.number);
+}
+
 function next() {
   if (leaving || !question) return;
-  if (question.answers.some(isOpen) && !tab.skipped.includes(question.number)) tab.skipped.push(question.number);
+  skipWhatIsOpen();
   leave(() => advance());
 }
 
-// On to the next answer that needs a verdict, or else to the next question.
-function onward() {
+// On to this question's next answer that needs a verdict. Returns whether there is one.
+function stepOn() {
   const { answers } = question;
   const later = answers.map((_, step) => (active + 1 + step) % answers.length);
   const found = later.find((at) => isOpen(answers[at]) && !passed.has(at));
-  if (found === undefined) next();
-  else active = found;
-  draw();
+  active = found ?? active;
+  return found !== undefined;
 }
 
 function back() {
@@ -114,27 +119,33 @@ function select(at) {
 
 const current = () => (leaving ? undefined : question?.answers[active]);
 
-async function save(edits, number, message) {
-  const { undo } = await ask("verdicts", { edits });
-  tab.undo.push({ edits: undo, number });
+// The reply also holds the question to show: the one that `move` leads to, or else `show`.
+async function save(request, number, message) {
+  const view = await ask("verdicts", request);
+  tab.undo.push({ edits: view.undo, number });
   say(message);
-  remember();
+  return view;
 }
 
 // The label is taken from the screen as the key is pressed, whatever is learned before it is sent.
 function give(label) {
   const answer = current();
   if (!answer || saving.has(answer.key)) return;
-  const edit = { answer: answer.key, label, was: answer.verdict?.id ?? "" };
+  const { number } = question;
+  const edits = [{ answer: answer.key, label, was: answer.verdict?.id ?? "" }];
   saving.add(answer.key);
+  const isLast = !answer.verdict && !stepOn();
+  if (isLast) skipWhatIsOpen();
+  leaving = isLast;
   inTurn(async () => {
-    await save([edit], question.number, `${label ? "Saved to" : "Cleared from"} ${file.labels}`);
-    if (!leaving) ({ question, progress } = await ask(`questions/${question.number}`));
+    const request = isLast ? { edits, move: move() } : { edits, show: number };
+    const view = await save(request, number, `${label ? "Saved to" : "Cleared from"} ${file.labels}`);
     saving.delete(answer.key);
-    if (!leaving) draw();
+    if (isLast) return moveTo(view);
+    ({ question, progress } = view);
+    draw();
   });
-  if (answer.verdict) draw();
-  else onward();
+  requestAnimationFrame(draw); // The request goes out first.
 }
 
 function accept(at) {
@@ -145,7 +156,8 @@ function accept(at) {
 function skip() {
   if (!current()) return;
   passed.add(active);
-  onward();
+  if (stepOn()) draw();
+  else next();
 }
 
 function undo() {
@@ -168,8 +180,8 @@ function undo() {
 
 function acceptMany(edits) {
   leave(async () => {
-    await save(edits, null, `Saved ${counted(edits.length, "verdict")} to ${file.labels}`);
-    await advance((tab.number ?? 0) - 1);
+    const request = { edits, move: move((tab.number ?? 0) - 1) };
+    moveTo(await save(request, null, `Saved ${counted(edits.length, "verdict")} to ${file.labels}`));
   });
 }
 
