@@ -27,7 +27,7 @@ def readable(text: str) -> str:
     pieces = pieces_of(with_alt_text(text))
     text = " ".join(without_latex(piece, maths) for piece, maths in pieces)
     if len(pieces) > 1:  # Formulas were set apart by spaces, so that 2 and 1/2 do not run together.
-        text = re.sub(r"(?<=\S) +(?=[.,?:](?:\s|$))", "", text)
+        text = re.sub(r"(?<=\S) +(?=[.,?](?:\s|$))", "", text)
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
 
@@ -36,7 +36,7 @@ def without_latex(piece: str, maths: bool) -> str:
         return piece
     text = from_latex(re.sub(r"\\\\|\\([A-Za-z]+)", _sign, piece), maths)
     text = _POWER.sub(lambda found: found[1].translate(_RAISED), text)
-    return re.sub(r"(?<=\d) (?=[a-z]\b)", "", " ".join(text.split())) if maths else text
+    return re.sub(r"(?<=\d) (?=[a-z](?![a-z]))", "", " ".join(text.split())) if maths else text
 
 
 def _sign(command: re.Match[str]) -> str:

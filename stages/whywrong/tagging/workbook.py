@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -92,9 +92,10 @@ def _fill(sheet: Any, headings: list[str], rows: Sequence[Iterable[Any]]) -> Non
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(headings))}{len(rows) + 1}"
     number, text, verdict, heading = (WriteOnlyCell(sheet) for _ in range(4))
     for model in (number, text, verdict, heading):
-        model.alignment = Alignment(wrap_text=True, vertical="top")
+        model.alignment = Alignment("left", "top", wrap_text=True)
     text.number_format = verdict.number_format = heading.number_format = "@"
-    verdict.fill, heading.font = PatternFill("solid", fgColor="FFF8DC"), Font(bold=True)
+    verdict.fill, heading.font = PatternFill("solid", fgColor="FFF8DC"), Font("Calibri", 11, True)
+    verdict.border = Border(bottom=Side("thin", "D9D9D9"))  # A fill hides the grid.
 
     def cell(value: Any, model: Any) -> Any:
         is_text = isinstance(value, str)
