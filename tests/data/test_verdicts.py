@@ -140,6 +140,13 @@ def test_conflicts_are_reported_with_their_rows_and_count_for_nothing(tmp_path, 
     assert "row 4: a spreadsheet has replaced an answer with 02-Jan" in caplog.text
 
 
+def test_a_verdict_overrules_only_the_file_that_its_reviewer_saw(tmp_path):
+    old = SHEET + "Halve 8,4,16,Doubles\n"
+    page = LONG.replace("\n", ",Replaces\n") + "Halve 8,4,16,2,,0.csv: Doubles\n"
+    assert read(tmp_path, old, page)[0] == {"16": "2"}
+    assert read(tmp_path, old, page, old)[0] == {}
+
+
 def test_a_project_joins_verdicts_to_its_training_rows_before_the_split(tmp_path, real, caplog):
     folder = shutil.copytree(SAMPLE, tmp_path / "raw")
     old = real[:3][["question", "correct", "wrong", "construct"]].map(readable).to_numpy().tolist()

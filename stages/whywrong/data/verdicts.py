@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
+from pathlib import PurePath
 
 from whywrong.data.readable import readable
 from whywrong.data.reading.tables import shown
@@ -22,6 +23,9 @@ NEW = "new:"
 _ADDED = "new-"
 _MOST_REPORTED = 20
 
+Origin = tuple[str, str]
+"""The name of a verdict's file, which outlasts a move to another folder, and its label."""
+
 log = logging.getLogger(__name__)
 
 
@@ -34,12 +38,16 @@ class Verdict:
     source: str
     number: int
     """Its file and its row there."""
-    replaces: frozenset[str] = frozenset()
-    """The labels from other files that the reviewer saw, and overruled."""
+    replaces: frozenset[Origin] = frozenset()
+    """The verdicts from other files that the reviewer saw, and overruled."""
 
     @property
     def label(self) -> str:
         return self.row["label"]
+
+    @property
+    def origin(self) -> Origin:
+        return PurePath(self.source).name, self.label
 
     @property
     def place(self) -> str:
@@ -80,8 +88,8 @@ def by_answer(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
 
 def settled(verdicts: Sequence[Verdict], names: Mapping[str, str]) -> Verdict | None:
     """What one wrong answer's verdicts come to. None if they disagree, or if there are none."""
-    overruled = {label for verdict in verdicts for label in verdict.replaces}
-    standing = [verdict for verdict in verdicts if verdict.label not in overruled]
+    overruled = {origin for verdict in verdicts for origin in verdict.replaces}
+    standing = [verdict for verdict in verdicts if verdict.origin not in overruled]
     return standing[0] if len({names[each.label] for each in standing}) == 1 else None
 
 

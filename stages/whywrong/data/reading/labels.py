@@ -21,7 +21,16 @@ from whywrong.data.reading.questions import (
 )
 from whywrong.data.reading.tables import Record, Source, Table, header_of, read_table
 from whywrong.data.schema import Row
-from whywrong.data.verdicts import NEW, NO_MISCONCEPTION, NONE, Verdict, added, answer_key, is_added
+from whywrong.data.verdicts import (
+    NEW,
+    NO_MISCONCEPTION,
+    NONE,
+    Origin,
+    Verdict,
+    added,
+    answer_key,
+    is_added,
+)
 
 _TEXTS = {
     "Question": "QuestionText",
@@ -80,7 +89,7 @@ class LabelReader:
                 row | {"label": self._resolved(record, row["label"])},
                 record.source,
                 record.number,
-                frozenset(filter(None, map(self.id_of, record["Replaces"].splitlines()))),
+                frozenset(map(self._origin, record["Replaces"].splitlines())),
             )
             for record, row in found
         ]
@@ -102,6 +111,10 @@ class LabelReader:
         if label.casefold().startswith(NEW):
             return self._ids.get(schema.name_key(label[len(NEW) :]), "")
         return schema.label_id(label, self._ids)
+
+    def _origin(self, line: str) -> Origin:
+        file, _, label = line.partition(": ")
+        return file, self.id_of(label)
 
     def _resolved(self, record: Record, label: str) -> str:
         """A name beside an id shows whether the id still means what the reviewer chose."""

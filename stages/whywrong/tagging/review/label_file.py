@@ -21,7 +21,7 @@ from whywrong.data.reading.labels import ONE_TO_A_ROW, LabelReader, labelled_rec
 from whywrong.data.reading.limits import MAX_CELL_CHARACTERS
 from whywrong.data.reading.tables import header_of, read_table, shown
 from whywrong.data.schema import Row
-from whywrong.data.verdicts import NONE, Verdict, by_answer
+from whywrong.data.verdicts import NONE, Origin, Verdict, by_answer
 from whywrong.errors import InputError
 from whywrong.files import atomic
 from whywrong.folders import cache_folder
@@ -41,7 +41,7 @@ _COLUMNS = [*_FIELDS, "MisconceptionId", "MisconceptionName", "Replaces"]
 class Change(NamedTuple):
     row: Row
     """The wrong answer. With no label, its verdict is taken back."""
-    replaces: frozenset[str]
+    replaces: frozenset[Origin]
 
 
 class _Line(NamedTuple):
@@ -117,7 +117,9 @@ class LabelFile:
         texts = {} if earlier else {column: change.row[name] for column, name in _FIELDS.items()}
         texts["MisconceptionId"] = label
         texts["MisconceptionName"] = "" if label in ("", NONE) else names[label]
-        overruled = (each if each == NONE else names[each] for each in change.replaces)
+        overruled = (
+            f"{file}: {NONE if old == NONE else names[old]}" for file, old in change.replaces
+        )
         texts["Replaces"] = "\n".join(sorted(overruled))
         cells = earlier + [""] * (len(self._header) - len(earlier))
         for column, text in texts.items():

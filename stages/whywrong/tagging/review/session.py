@@ -197,7 +197,9 @@ class Session:
             label = reader.id_of(name) or reader.add(name)
         elif label and not (label := reader.id_of(label)):
             raise InputError("label: the bank has no such id or name")
-        overruled = {verdict.label for verdict in self._others.get(edit.answer, [])} - {label}
+        overruled = {
+            each.origin for each in self._others.get(edit.answer, []) if each.label != label
+        }
         row = self.rows[self._positions[edit.answer][0]] | {"label": label}
         return Change(row, frozenset(overruled if label else ()))
 
