@@ -74,6 +74,15 @@ def test_pictures_that_may_differ_never_share_a_key():
     assert {verdict.key for verdict in verdicts} == keys
 
 
+def test_questions_that_differ_only_in_their_pictures_addresses_have_different_keys():
+    picture = '<img src="{}.png" alt="A triangle">'.format
+    stems = [f"{picture(name)} Find x" for name in "aba"]
+    frame = pd.DataFrame({"QuestionText": stems, "CorrectAnswerText": "1", "WrongAnswerText": "2"})
+    first, second, copy = map(answer_key, schema.records(read_questions(frame).rows))
+    assert first == copy != second
+    assert read_questions(frame[::2]).rows["wrong"].tolist() == ["2", "2"]
+
+
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join))
 def test_any_text_keeps_its_key_through_the_sheet(text):
@@ -128,7 +137,9 @@ def test_a_label_that_is_in_doubt_is_refused_with_its_row(tmp_path, content, mes
 
 def test_a_name_outlasts_the_reordering_of_a_bank_without_ids(tmp_path):
     bank = BANK.assign(id=["M2", "M1"])
-    assert read(tmp_path, LONG + "Halve 8,4,16,M1,Doubles\n", bank=bank)[0] == {"16": "M2"}
+    export = "Stem,A,B,Key,MisconceptionAId,MisconceptionBId,MisconceptionBName\nHalve 8,4,16,A,,"
+    for start in (LONG + "Halve 8,4,16,", export):
+        assert read(tmp_path, start + "M1,Doubles\n", bank=bank)[0] == {"16": "M2"}
 
 
 def test_conflicts_are_reported_with_their_rows_and_count_for_nothing(tmp_path, caplog):
@@ -155,6 +166,7 @@ def test_a_project_joins_verdicts_to_its_training_rows_before_the_split(tmp_path
     sheet["Verdict"] = ["new: Guesses", "none", real["label"][2], "Guesses", "none"]
     write_text(folder / "reviewed/may/sheet.csv", sheet.to_csv(index=False))
     write_text(folder / "reviewed/~$sheet.xlsx", "Excel's lock")
+    write_text(folder / "reviewed/README.md", "From the May review")
     dataset = read_folder(folder)
 
     rows, guesses = dataset.distractors, added("Guesses")

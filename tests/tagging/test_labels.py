@@ -68,6 +68,14 @@ def test_a_reviewed_sheet_comes_back_confirmed_whatever_the_order_and_the_ids(
         command("tag", TEST, "--model", lexical, "--labels", first, "--output", first, "--force")
 
 
+def test_a_verdict_whose_answer_a_spreadsheet_retyped_is_reported(lexical, tmp_path, caplog):
+    labelled(["Give the bearing", "135", "045", ""]).to_csv(tmp_path / "q.csv", index=False)
+    labelled(["Give the bearing", "135", "45", "1"]).to_csv(tmp_path / "v.csv", index=False)
+    options = ["--model", lexical, "--labels", tmp_path / "v.csv", "--output", tmp_path / "o.csv"]
+    assert "0 of them confirmed" in command("tag", tmp_path / "q.csv", *options)
+    assert "row 2 has '135' and '45', where the question has '135' and '045'" in caplog.text
+
+
 def test_the_workbooks_drop_down_lists_each_rows_own_suggestions(lexical, tmp_path):
     command("tag", TEST, "--model", lexical, "--output", tmp_path / "out.xlsx")
     book = load_workbook(tmp_path / "out.xlsx")

@@ -144,7 +144,9 @@ def test_verdicts_survive_fast_keys_two_tabs_and_a_kill(review):
     expect(one.locator("#alert")).to_contain_text("does not answer")
     expect(one.locator("#counts")).to_contain_text("3 of 18")
     review.serve(port=server.port)
-    press(one, "n", 4)
+    one.locator(".suggestion").first.dblclick(delay=60)
+    press(one, "ArrowRight", 4)
+    at(one, 3)
     assert review.saved("Option") == ["A", "B", "C", "B"]
 
 
@@ -176,8 +178,12 @@ def test_filters_the_least_certain_first_and_accepting_many(review, lexical):
     assert 0 < len(above) < 18
     press(page, "Enter", len(above))
     assert review.saved() == list(above["MisconceptionId"])
-    press(page, "u", 0)
-    assert review.saved() == []
+    changed = pd.read_csv(review.labels, dtype=str)
+    changed.loc[0, "MisconceptionId"] = "none"
+    changed.to_csv(review.labels, index=False)
+    press(page, "u", 1)
+    expect(page.locator("#status")).to_contain_text("but not 1 that changed elsewhere")
+    assert review.saved() == ["none"]
 
 
 def test_a_verdict_teaches_the_next_question_and_settles_a_conflict(review, lexical, tmp_path):

@@ -1,8 +1,11 @@
 """The page's file of verdicts loses nothing, and the export is the user's own file."""
 
+import io
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -140,11 +143,19 @@ def test_the_export_of_any_layout_reads_back_with_its_tags(tmp_path, name):
         write_text(tmp_path / name, FILES[name])
     else:
         pd.DataFrame(EXPECTED, columns=COLUMNS[:3]).assign(Year=7).to_parquet(tmp_path / name)
-    before, after = read_answers(tmp_path / name).rows, read_answers(exported(tmp_path / name)).rows
-    assert list(after["label"]) == ["1", "", "none", added("=Slips")["id"]]
-    assert list(map(answer_key, schema.records(after))) == list(
-        map(answer_key, schema.records(before))
-    )
+    export = exported(tmp_path / name)
+    labels, rows = Labels(BANK, [export]), schema.records(read_answers(tmp_path / name).rows)
+    found = [labels.label(answer_key(row)) for row in rows]
+    assert found == ["1", "", "none", added("=Slips")["id"]]
+    assert list(read_answers(export).rows["wrong"]) == [row["wrong"] for row in rows]
+
+
+def test_a_column_of_names_under_the_users_heading_gets_names(tmp_path):
+    frame = pd.DataFrame(EXPECTED, columns=["Question", "Correct answer", "Student answer"])
+    frame.assign(Misconception=["", "Doubles", "", ""]).to_csv(tmp_path / "q.csv", index=False)
+    export = exported(tmp_path / "q.csv")
+    assert list(pd.read_csv(export).iloc[:, -1]) == ["Doubles", "Doubles", "none", "new: =Slips"]
+    assert len(Labels(BANK, [export]).confirmed) == 4
 
 
 def test_an_exported_text_file_keeps_every_cell_and_its_form(tmp_path):
@@ -156,13 +167,12 @@ def test_an_exported_text_file_keeps_every_cell_and_its_form(tmp_path):
         '"a;b";Is -6 < x?;(2, 3);2;-10;C',
     ]
     (tmp_path / "q.csv").write_bytes("\r\n".join(lines).encode())
-    headings = ["AName", "BId", "BName", "CId", "CName"]
     assert exported(tmp_path / "q.csv").read_bytes().decode().split("\r\n") == [
         lines[0],
-        ";".join([lines[1], *(f"Misconception{each}" for each in headings)]),
-        lines[2].removesuffix("2") + "1;Doubles;;;;",
+        lines[1] + ";MisconceptionBId;MisconceptionBName;MisconceptionCId;MisconceptionCName",
+        lines[2].removesuffix("2") + "1;;;;",
         "",
-        lines[4] + f";none;No misconception;{added('=Slips')['id']};'=Slips;;",
+        lines[4] + f";none;{added('=Slips')['id']};'=Slips;;",
         "",
     ]
 
@@ -174,8 +184,14 @@ def test_an_exported_workbook_keeps_its_sheets_formats_and_formulas(tmp_path):
     for row in [COLUMNS[:3], *EXPECTED[:3], [*EXPECTED[3], "A note with no heading"]]:
         sheet.append(row)
     sheet["A2"].font = Font(bold=True)
-    book.save(tmp_path / "q.xlsx")
-    first, sheet = load_workbook(exported(tmp_path / "q.xlsx"))
+    sheet["C5"] = "=1+1"
+    book.save(saved := io.BytesIO())
+    with ZipFile(saved) as old, ZipFile(tmp_path / "q.xlsx", "w") as new:
+        for name in old.namelist():  # As a spreadsheet stores the formulas' results.
+            new.writestr(name, re.sub(b"<v ?/>|<v></v>", b"<v>2</v>", old.read(name)))
+    export = exported(tmp_path / "q.xlsx")
+    assert list(read_answers(export).rows["wrong"]) == [row[2] for row in EXPECTED]
+    first, sheet = load_workbook(export)
     assert (first["A1"].value, sheet["A2"].font.bold) == ("=1+1", True)
     assert [cell.value for cell in sheet[1]][3:] == [None, "MisconceptionId", "MisconceptionName"]
     assert (sheet["D5"].value, sheet["F5"].value, sheet["F5"].data_type) == (

@@ -9,9 +9,11 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import PurePath
 
+import pandas as pd
+
 from whywrong.data.readable import readable
 from whywrong.data.reading.tables import shown
-from whywrong.data.schema import Row, name_key
+from whywrong.data.schema import Row, ids_by_label, label_id, name_key, names_by_id
 from whywrong.data.text import NO_ALT_TEXT
 from whywrong.data.wording import unspaced
 
@@ -79,6 +81,18 @@ def is_added(label: str) -> bool:
     return bool(re.fullmatch(_ADDED + "[0-9a-f]{8}", label))
 
 
+def verdict_texts(bank: pd.DataFrame) -> Mapping[str, str]:
+    """By id, what reads back as that misconception with no other file: usually its name."""
+    id_of = ids_by_label(bank)
+
+    def text(key: str, name: str) -> str:
+        if is_added(key):
+            return f"{NEW} {name}"
+        return name if label_id(name, id_of) == key and name.casefold() != NONE else key
+
+    return {key: text(key, name) for key, name in names_by_id(bank).items()} | {NONE: NONE}
+
+
 def by_answer(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
     found = defaultdict(list)
     for verdict in verdicts:
@@ -104,6 +118,27 @@ def confirmed(verdicts: Iterable[Verdict], names: Mapping[str, str]) -> dict[str
     conflicts = [disagreement(own, names) for key, own in groups.items() if key not in found]
     report("these verdicts conflict, so none of them counts", conflicts)
     return found
+
+
+def report_strays(verdicts: Iterable[Verdict], rows: Sequence[Row]) -> None:
+    """Verdicts that seem meant for these rows but match none, as when Excel made 045 into 45."""
+
+    def slot(row: Row) -> tuple[str, ...]:
+        return row["question_id"], row["option"], _identity(row["question"])
+
+    keys, by_slot = set(map(answer_key, rows)), {slot(row): row for row in rows}
+    lines = [
+        f"{each.place} has {_answers(each.row)}, where the question has {_answers(row)}"
+        for each in verdicts
+        if each.key not in keys and (row := by_slot.get(slot(each.row)))
+    ]
+    report(
+        "these verdicts are not applied, because their answers differ from the question's", lines
+    )
+
+
+def _answers(row: Row) -> str:
+    return " and ".join(repr(readable(row[name])[:40]) for name in ("correct", "wrong"))
 
 
 def report(heading: str, lines: Sequence[str]) -> None:

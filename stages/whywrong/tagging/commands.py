@@ -137,6 +137,7 @@ def tag(
     with replacing(output, force) as draft:
         read = read_answers(questions, rationales, choices)
         diagnoser, rows = _open(model, bank, labels, choices, strong), read.rows
+        diagnoser.labels.report_strays(rows)
         tags, ranked = diagnoser.tags(rows), diagnoser.bank
         if format == "submission":
             write_submission(draft, rows, tags.rankings)
@@ -235,6 +236,7 @@ def review(
         read = read_answers(questions, rationales, choices)
         prepare(labels[0])
         session = Session(_open(model, bank, labels, choices, strong), read, labels[0])
+        session.labels.report_strays(read.rows)
         app = page(
             session, questions, partial(read_answers, questions, None, choices), listener.token
         )

@@ -8,6 +8,7 @@ import pandas as pd
 from whywrong.data.notes import SAME, notes
 from whywrong.data.rankings import Array, Rankings
 from whywrong.data.schema import ids_by_label, label_id, records
+from whywrong.data.verdicts import NONE
 from whywrong.tagging.tags import FAILED, Tags
 
 DOUBT = 100
@@ -48,7 +49,7 @@ def flags(rows: pd.DataFrame, tags: Tags, bank: pd.DataFrame, precision: float) 
 
 def _doubted(rows: pd.DataFrame, rankings: Rankings, bank: pd.DataFrame) -> Array:
     """An unlisted label is at most as likely as the last listed one."""
-    given = (rows["label"] != "").to_numpy()
+    given = ~rows["label"].isin(["", NONE]).to_numpy()
     if not given.any():
         return given
     rankings = rankings.select(rows["id"])

@@ -18,6 +18,7 @@ from whywrong.data.verdicts import (
     by_answer,
     confirmed,
     disagreement,
+    report_strays,
     settled,
 )
 from whywrong.tagging.tags import Learned, Remark, Tags
@@ -57,6 +58,10 @@ class Labels:
                 self.confirmed[key] = verdict
         self._teach(given)
         self.version += 1
+
+    def report_strays(self, rows: pd.DataFrame) -> None:
+        if self.confirmed:
+            report_strays(self.confirmed.values(), records(rows))
 
     def label(self, key: str) -> str:
         return verdict.label if (verdict := self.confirmed.get(key)) else ""

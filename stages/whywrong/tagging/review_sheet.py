@@ -1,6 +1,6 @@
 """One row for each wrong answer, with what a person needs to accept or correct its tag."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,8 @@ import pandas as pd
 from whywrong.data.rankings import Array
 from whywrong.data.readable import readable
 from whywrong.data.reading.columns import spelling
-from whywrong.data.schema import answer_ids, ids_by_label, label_id, names_by_id
-from whywrong.data.verdicts import NEW, NO_MISCONCEPTION, NONE, is_added
+from whywrong.data.schema import answer_ids, names_by_id
+from whywrong.data.verdicts import NO_MISCONCEPTION, NONE, verdict_texts
 from whywrong.data.wording import most_alike
 from whywrong.fusion.calibration import PRECISION
 from whywrong.tagging.flags import flags, with_label_ids
@@ -33,7 +33,7 @@ def review_sheet(
     name_of = names_by_id(bank) | {NONE: NO_MISCONCEPTION}
     rows = with_label_ids(rows, bank)
     flagged, rankings = flags(rows, tags, bank, precision), tags.rankings
-    verdicts = pd.Series(rankings.misconceptions[:, 0]).map(_verdict_texts(bank))
+    verdicts = pd.Series(rankings.misconceptions[:, 0]).map(verdict_texts(bank))
     columns: dict[str, object] = {
         "QuestionId_Answer": list(answer_ids(rows)),
         "Question": list(map(readable, rows["question"])),
@@ -81,23 +81,11 @@ def review_sheet(
 
 def verdict_choices(tags: Tags, bank: pd.DataFrame) -> list[list[str]]:
     """Each row's drop-down list."""
-    texts = _verdict_texts(bank)
+    texts = verdict_texts(bank)
     return [
         [*map(texts.__getitem__, ids[ids != NONE][:CHOICES]), NONE]
         for ids in tags.rankings.misconceptions
     ]
-
-
-def _verdict_texts(bank: pd.DataFrame) -> Mapping[str, str]:
-    """By id, what reads back as that misconception with no other file: usually its name."""
-    id_of = ids_by_label(bank)
-
-    def text(key: str, name: str) -> str:
-        if is_added(key):
-            return f"{NEW} {name}"
-        return name if label_id(name, id_of) == key and name.casefold() != NONE else key
-
-    return {key: text(key, name) for key, name in names_by_id(bank).items()} | {NONE: NONE}
 
 
 def _blank(table: pd.DataFrame, columns: str, rows: Array) -> None:

@@ -59,12 +59,6 @@ def write_workbook(
     book.save(path)
 
 
-def as_text(cell: Any, text: str) -> Any:
-    cell.value = _fitted(text)
-    cell.data_type, cell.number_format = "s", "@"
-    return cell
-
-
 def _add_drop_down(sheet: Any, table: pd.DataFrame, count: int) -> list[str]:
     """A row's list is in hidden cells of that row, so it moves with the row when one sorts.
 
@@ -99,7 +93,7 @@ def _fill(sheet: Any, headings: list[str], rows: Sequence[Iterable[Any]]) -> Non
 
     def cell(value: Any, model: Any) -> Any:
         is_text = isinstance(value, str)
-        made = WriteOnlyCell(sheet, (_fitted(value) or None) if is_text else value)
+        made = WriteOnlyCell(sheet, (fitted(value) or None) if is_text else value)
         made._style = (model if is_text else number)._style
         if is_text and value:
             made.data_type = "s"
@@ -115,7 +109,7 @@ def _lines(text: str, width: int) -> int:
     return sum(len(line) // max(width - 3, 1) + 1 for line in text.split("\n"))
 
 
-def _fitted(text: str) -> str:
+def fitted(text: str) -> str:
     text = _NOT_XML.sub(" ", text)
     units = text.encode("utf-16-le")
     if len(units) <= 2 * _CELL_UNITS:

@@ -44,6 +44,7 @@ def reviewed_files(folder: Path) -> list[Path]:
         path
         for path in (folder / "reviewed").rglob("*")
         if path.is_file()
+        and path.suffix != ".md"
         and not any(part.startswith(_STRAY) for part in path.relative_to(folder).parts)
     )
 

@@ -12,14 +12,14 @@ import pandas as pd
 from whywrong.data import schema
 from whywrong.data.formulas import unescaped
 from whywrong.data.reading import layouts
-from whywrong.data.reading.columns import ColumnChoices, Layout
+from whywrong.data.reading.columns import ColumnChoices, Layout, spelling
+from whywrong.data.reading.pictures import tell_pictures_apart
 from whywrong.data.reading.questions import (
     question_of,
     read_questions,
-    tell_pictures_apart,
     warn_if_retyped,
 )
-from whywrong.data.reading.tables import Record, Source, Table, header_of, read_table
+from whywrong.data.reading.tables import Record, Source, Table, header_of, read_table, shown
 from whywrong.data.schema import Row
 from whywrong.data.verdicts import (
     NEW,
@@ -148,9 +148,18 @@ def labelled(source: Source, choices: ColumnChoices) -> Iterator[Labelled]:
         yield from labelled_records(read_table(source, ONE_TO_A_ROW, choices), "MisconceptionId")
     else:
         read = read_questions(source, need_labels=True, choices=choices)
-        for (record, _), row in zip(read.places, schema.records(read.rows), strict=True):
+        positions = {spelling(heading): at for at, heading in enumerate(read.table.header.raw)}
+        for (record, column), row in zip(read.places, schema.records(read.rows), strict=True):
             if row["label"]:
-                yield Labelled(record, row)
+                at = positions.get(spelling(name_column(column)))
+                name = "" if at is None else unescaped(shown(record.at(at)))
+                record = replace(record, cells=record.cells | {"MisconceptionName": name})
+                yield Labelled(record, row | {"label": unescaped(row["label"])})
+
+
+def name_column(label_column: str) -> str:
+    """An export has one beside each id."""
+    return label_column.removesuffix("Id") + "Name"
 
 
 def labelled_records(table: Table, column: str) -> Iterator[Labelled]:
@@ -174,7 +183,7 @@ def labelled_records(table: Table, column: str) -> Iterator[Labelled]:
             "label": record.id(column),
         }
         found.append(Labelled(record, row))
-    tell_pictures_apart(row for _, row in found)
+    tell_pictures_apart([row for _, row in found], [record for record, _ in found])
     for each in (each for each in found if each.row["label"]):
         warn_if_retyped(*each)
         yield each

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from whywrong.data.notes import notes
 from whywrong.data.reading import layouts
 from whywrong.data.reading.answers import answers_of
 from whywrong.data.reading.columns import ColumnChoices, Layout
+from whywrong.data.reading.pictures import tell_pictures_apart
 from whywrong.data.reading.tables import OnBadRow, Record, Source, Table, clean, read_table, refuse
 from whywrong.data.schema import Row
-from whywrong.data.text import with_alt_text
+from whywrong.data.verdicts import NONE
 from whywrong.errors import InputError
 
 _RATIONALES = Layout(["QuestionId_Answer", "Rationale"], ["Summary", "OtherRationales"])
-_PICTURE = re.compile(r"\[(?=[^\[\]]*[^\W\d]{3})[^\[\]]*\]")
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _RETYPED = re.compile(
     rf"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!)|Err:\d+|\d\d?-{_MONTH}|{_MONTH}-\d\d"
@@ -72,7 +71,7 @@ def read_questions(
             siblings[answer["option"]] = record
             rows.append(question | answer | {"id": f"{question['question_id']}_{answer['option']}"})
             sources.append(record)
-    tell_pictures_apart(rows)
+    tell_pictures_apart(rows, sources)
     if strict:
         _check_whole(table, rows, sources)
     used = {table.match.positions.get(column) for column in [*layouts.COMMON, *layout.columns]}
@@ -130,24 +129,10 @@ def _checked(record: Record, answer: Row, id_of: dict[str, str] | None) -> Row:
     warn_if_retyped(record, answer)
     if id_of is None or not (label := answer["label"]):
         return answer
-    if not (key := schema.label_id(label, id_of)):
+    if not (key := schema.label_id(label, id_of)) and label != NONE:
         cause = "the bank has no such id or name"
         raise record.error(f"unknown label {label[:80]} on answer {answer['option']}: {cause}")
     return answer | {"label": key}
-
-
-def tell_pictures_apart(rows: Iterable[Row]) -> None:
-    """A question's pictures may share their alt text, and a verdict goes by the text."""
-    alike = defaultdict(list)
-    for row in rows:
-        if _PICTURE.fullmatch(text := with_alt_text(row["wrong"])):
-            alike[row["question_id"], row["question"], text].append(row)
-    for row in (row for twins in alike.values() if _are_options(twins) for row in twins):
-        row["wrong"] += f" (option {row['option']})"
-
-
-def _are_options(rows: list[Row]) -> bool:
-    return len({row["option"] for row in rows}) > 1
 
 
 def _check_whole(table: Table, rows: list[Row], sources: list[Record]) -> None:

@@ -161,14 +161,11 @@ class Session:
         return guesses
 
     def record(self, edits: Sequence[Edit]) -> list[Edit]:
-        """All of them or none. Returns the edits that undo them."""
-        for edit in edits:
-            if edit.answer not in self._positions:
-                raise Stale("This page is showing another file than the server has. Reload it.")
-            if edit.was != self.labels.label(edit.answer):
-                raise Stale(
-                    "That verdict was changed elsewhere, so nothing was saved. Here it is now."
-                )
+        """Returns the edits that undo them. One whose verdict has changed meanwhile is left out."""
+        if any(edit.answer not in self._positions for edit in edits):
+            raise Stale("This page is showing another file than the server has. Reload it.")
+        if not (edits := [edit for edit in edits if edit.was == self.labels.label(edit.answer)]):
+            raise Stale("Nothing was saved, because the verdict has been changed elsewhere.")
         earlier = {edit.answer: self.own_label(edit.answer) for edit in edits}
         self._adopt(self.file.save({edit.answer: self._change(edit) for edit in edits}))
         return [

@@ -5,22 +5,22 @@ import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
 import pandas as pd
-from openpyxl import load_workbook
 
 from whywrong.data.formulas import escaped
 from whywrong.data.reading.columns import spelling
 from whywrong.data.reading.grids import DELIMITERS, JSON, cell_text, json_rows
+from whywrong.data.reading.labels import name_column
 from whywrong.data.reading.questions import Questions
 from whywrong.data.schema import records
-from whywrong.data.verdicts import answer_key
+from whywrong.data.verdicts import answer_key, is_added, verdict_texts
 from whywrong.tagging.labels import Labels
-from whywrong.tagging.workbook import as_text
+from whywrong.tagging.review.workbook_copy import with_cells
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def tagged_copy(path: Path, read: Questions, labels: Labels) -> tuple[str, bytes
     """A file's name and content. A quiz export has no columns, so its items become a CSV file."""
     tags, table, suffix = _tags(read, labels), read.table, path.suffix.lower()
     if suffix == ".xlsx":
-        content = _workbook(path, table.reading, tags)
+        content = with_cells(path, table.reading, tags.cells)
     elif suffix == ".parquet":
         content = _parquet(path, tags)
     elif suffix in JSON:
@@ -55,22 +55,29 @@ def _tags(read: Questions, labels: Labels) -> _Tags:
     """Where the file has a column for a label already, a verdict takes the place of that label."""
     table = read.table
     positions = {spelling(heading): at for at, heading in enumerate(table.header.raw)}
-    positions |= {spelling(column): at for column, at in table.match.positions.items()}
-    width = max(len(record.raw) for record in (table.header, *table.records))
-    pairs, new = {}, dict[int, str]()
+    width, new = max(len(record.raw) for record in (table.header, *table.records)), dict[int, str]()
+
+    def position(heading: str) -> int:
+        if spelling(heading) not in positions:
+            positions[spelling(heading)] = width + len(new)
+            new[width + len(new)] = heading
+        return positions[spelling(heading)]
+
+    # Under a heading of the user's own, one cell has to say it all, and in the way that theirs do.
+    ids, alone = {key: key for key in labels.names}, verdict_texts(labels.reader.bank)
+    if (given := set(read.rows["label"]) - {""}) and given <= ids.keys():
+        alone = {key: text if is_added(key) else key for key, text in alone.items()}
+    texts: dict[str, dict[int, Mapping[str, str]]] = {}
     for column in sorted({*read.label_columns, *(column for _, column in read.places)}):
-        names = column, column.removesuffix("Id") + "Name"
-        for name in (name for name in names if spelling(name) not in positions):
-            positions[spelling(name)] = width + len(new)
-            new[width + len(new)] = name
-        pairs[column] = [positions[spelling(name)] for name in names]
+        if table.has(column) and spelling(table.heading(column)) != spelling(column):
+            texts[column] = {table.match.positions[column]: alone}
+        else:
+            texts[column] = {position(column): ids, position(name_column(column)): labels.names}
     cells = defaultdict(dict, {table.header.number: new})
     for row, (record, column) in zip(records(read.rows), read.places, strict=True):
         if label := labels.label(answer_key(row)):
-            cells[record.number].update(
-                zip(pairs[column], (label, labels.names[label]), strict=True)
-            )
-    headings = {at: new.get(at) or table.header.raw[at] for pair in pairs.values() for at in pair}
+            cells[record.number] |= {at: text_of[label] for at, text_of in texts[column].items()}
+    headings = {at: new.get(at) or table.header.raw[at] for own in texts.values() for at in own}
     return _Tags(headings, cells)
 
 
@@ -104,15 +111,6 @@ def _written(
             cells[at] = escaped(tag)
         writer.writerow(cells)
     return text.getvalue()
-
-
-def _workbook(path: Path, position: int, tags: _Tags) -> bytes:
-    book, content = load_workbook(io.BytesIO(path.read_bytes()), rich_text=True), io.BytesIO()
-    for number, cells in tags.cells.items():
-        for at, text in cells.items():
-            as_text(book.worksheets[position].cell(number, at + 1), text)
-    book.save(content)
-    return content.getvalue()
 
 
 def _parquet(path: Path, tags: _Tags) -> bytes:

@@ -37,8 +37,8 @@ function inTurn(work) {
       if (saving.size) active = question.answers.findIndex((answer) => saving.has(answer.key));
       saving.clear();
       leaving = false;
-      Object.assign(byId("alert"), { hidden: false, textContent: error.message });
       await refresh().catch(() => {}); // The server may be gone.
+      Object.assign(byId("alert"), { hidden: false, textContent: error.message });
       if (progress) draw();
     }
   });
@@ -55,6 +55,7 @@ function arrive(view, key) {
   const wanted = (answer) => (key ? answer.key === key : isOpen(answer));
   active = Math.max(question?.answers.findIndex(wanted) ?? 0, 0);
   [leaving, passed] = [false, new Set()];
+  byId("alert").hidden = true;
   scrollTo(0, 0);
   draw();
 }
@@ -73,7 +74,7 @@ const move = (after = tab.number ?? -1) => ({ filter: filter(), after });
 const advance = async (after) => moveTo(await ask("next", move(after)));
 
 async function refresh() {
-  if (!question) return arrive(await ask("next", { filter: filter() }));
+  if (!question) return advance();
   const view = await ask(`questions/${question.number}`);
   const changed = JSON.stringify(view.question) !== JSON.stringify(question);
   ({ question, progress } = view);
@@ -120,11 +121,15 @@ function select(at) {
 const current = () => (leaving ? undefined : question?.answers[active]);
 
 // The reply also holds the question to show: the one that `move` leads to, or else `show`.
-async function save(request, number, message) {
+async function save(request, number) {
   const view = await ask("verdicts", request);
   tab.undo.push({ edits: view.undo, number });
-  say(message);
   return view;
+}
+
+function tally({ undo: done }, edits) {
+  const left = edits.length - done.length;
+  return counted(done.length, "verdict") + (left ? `, but not ${left} that changed elsewhere` : "");
 }
 
 // The label is taken from the screen as the key is pressed, whatever is learned before it is sent.
@@ -139,7 +144,8 @@ function give(label) {
   leaving = isLast;
   inTurn(async () => {
     const request = isLast ? { edits, move: move() } : { edits, show: number };
-    const view = await save(request, number, `${label ? "Saved to" : "Cleared from"} ${file.labels}`);
+    const view = await save(request, number);
+    say(`${label ? "Saved to" : "Cleared from"} ${file.labels}`);
     saving.delete(answer.key);
     if (isLast) return moveTo(view);
     ({ question, progress } = view);
@@ -164,14 +170,12 @@ function undo() {
   leave(async () => {
     const last = tab.undo.at(-1);
     if (!last) return void (leaving = false);
-    try {
-      await ask("verdicts", { edits: last.edits });
-    } catch (error) {
+    const view = await ask("verdicts", { edits: last.edits }).catch((error) => {
       if (error.status === 409) tab.undo.pop(); // It has been changed elsewhere, and that stands.
       throw error;
-    }
+    });
     tab.undo.pop();
-    say(`Undid ${counted(last.edits.length, "verdict")}`);
+    say(`Undid ${tally(view, last.edits)}`);
     if (last.number === null) return advance(-1);
     if (tab.visited.at(-1) === last.number) tab.visited.pop();
     arrive(await ask(`questions/${last.number}`), last.edits[0].answer);
@@ -181,7 +185,9 @@ function undo() {
 function acceptMany(edits) {
   leave(async () => {
     const request = { edits, move: move((tab.number ?? 0) - 1) };
-    moveTo(await save(request, null, `Saved ${counted(edits.length, "verdict")} to ${file.labels}`));
+    const view = await save(request, null);
+    say(`Saved ${tally(view, edits)}`);
+    moveTo(view);
   });
 }
 
@@ -280,6 +286,9 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat) action(); // A key that is held down would accept suggestions unread.
 });
+
+// The second half of a double click would land on the next answer's suggestions.
+byId("main").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 
 let typing, byPointer;
 
