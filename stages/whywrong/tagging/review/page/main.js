@@ -159,6 +159,12 @@ function accept(at) {
   if (chosen) give(chosen.id);
 }
 
+// A save that fails while the dialog is open makes another answer the active one.
+function search() {
+  const answer = current();
+  if (answer) openSearch(answer.proposal, (label) => current()?.key === answer.key && give(label));
+}
+
 function skip() {
   if (!current()) return;
   passed.add(active);
@@ -192,10 +198,9 @@ function acceptMany(edits) {
 }
 
 const actions = {
-  select, accept, skip, next, back, undo,
+  select, accept, search, skip, next, back, undo,
   none: () => give("none"),
   clear: () => current()?.own && give(""),
-  search: () => current() && openSearch(current().proposal, give),
   bulk: () => inTurn(() => void openBulk(filter(), acceptMany)),
   export: () => inTurn(async () => say(`Exported ${await download("export")}`)),
   help: () => byId("help-dialog").showModal(),
