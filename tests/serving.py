@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import signal
 import subprocess
 from contextlib import closing, contextmanager
+from functools import partial
 from types import SimpleNamespace
 
 from projects import environment
@@ -13,6 +15,8 @@ from projects import environment
 def running(*arguments, port=0, cwd=None, **variables):
     command = ["whywrong", *map(str, arguments), "--port", str(port)]
     options = {"env": environment(**variables), "stdout": subprocess.PIPE, "text": True}
+    # Tests that run in the background would otherwise pass on their deafness to Ctrl-C.
+    options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=cwd, **options) as process:
         try:
             url = process.stdout.readline().split()[-1]
