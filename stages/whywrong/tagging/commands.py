@@ -220,7 +220,7 @@ def review(
     from whywrong.tagging.inputs import read_answers
     from whywrong.tagging.review.app import page
     from whywrong.tagging.review.label_file import prepare
-    from whywrong.tagging.review.session import Session
+    from whywrong.tagging.review.state import ReviewState
     from whywrong.tagging.serving.server import Listener
 
     def announce(url: str) -> None:
@@ -235,12 +235,12 @@ def review(
     with Listener(host, port) as listener:
         read = read_answers(questions, rationales, choices)
         prepare(labels[0])
-        session = Session(_open(model, bank, labels, choices, strong), read, labels[0])
-        session.labels.report_strays(read.rows)
+        state = ReviewState(_open(model, bank, labels, choices, strong), read, labels[0])
+        state.labels.report_strays(read.rows)
         app = page(
-            session, questions, partial(read_answers, questions, None, choices), listener.token
+            state, questions, partial(read_answers, questions, None, choices), listener.token
         )
-        with session.running():
+        with state.running():
             listener.serve(app, announce)
 
 

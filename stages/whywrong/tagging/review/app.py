@@ -12,7 +12,7 @@ from pydantic import Field
 
 from whywrong.data.reading.questions import Questions
 from whywrong.errors import InputError
-from whywrong.tagging.review.session import MAX_NAME_CHARACTERS, Edit, Filter, Session, Stale
+from whywrong.tagging.review.state import MAX_NAME_CHARACTERS, Edit, Filter, ReviewState, Stale
 from whywrong.tagging.review.tagged_copy import tagged_copy
 from whywrong.tagging.review.views import View, Views
 from whywrong.tagging.serving.server import Body, new_app
@@ -39,18 +39,18 @@ class Edits(Body):
     """The reply holds the question that `move` leads to, or else this one. That saves a request."""
 
 
-def page(session: Session, path: Path, read: Callable[[], Questions], token: str) -> FastAPI:
+def page(state: ReviewState, path: Path, read: Callable[[], Questions], token: str) -> FastAPI:
     """`read` reads the questions in `path` afresh."""
     files = {f"/{file.name}": file for file in _PAGE.iterdir() if file.suffix in _TYPES}
     files["/"] = files.pop("/index.html")
-    app, views = new_app(token, frozenset(files), schema=False), Views(session)
+    app, views = new_app(token, frozenset(files), schema=False), Views(state)
 
     def shown(number: int | None, **more: object) -> Response:
         question = None if number is None else views.question(number)
         return JSONResponse({"question": question, "progress": views.progress(), **more})
 
     def check(number: int | None) -> None:
-        if number is not None and not 0 <= number < len(session.questions):
+        if number is not None and not 0 <= number < len(state.questions):
             raise HTTPException(404, f"there is no question {number}")
 
     async def static(request: Request) -> Response:
@@ -70,58 +70,58 @@ def page(session: Session, path: Path, read: Callable[[], Questions], token: str
     def about() -> View:
         return {
             "name": path.name,
-            "labels": session.file.path.name,
-            "fingerprint": sha256("".join(session.keys).encode()).hexdigest()[:16],
-            "subjects": sorted({*session.subjects} - {""}),
+            "labels": state.file.path.name,
+            "fingerprint": sha256("".join(state.keys).encode()).hexdigest()[:16],
+            "subjects": sorted({*state.subjects} - {""}),
         }
 
     @app.get("/api/progress")
     def progress() -> View:
-        with session.current():
+        with state.current():
             return views.progress()
 
     @app.get("/api/questions/{number}")
     def question(number: int) -> Response:
         check(number)
-        with session.current():
+        with state.current():
             return shown(number)
 
     @app.post("/api/next")
     def following(move: Move) -> Response:
-        with session.current():
-            return shown(session.following(move.filter, move.after))
+        with state.current():
+            return shown(state.following(move.filter, move.after))
 
     @app.post("/api/verdicts")
     def record(given: Edits) -> Response:
         check(given.show)
-        with session.current():
-            undo, move = [edit.model_dump() for edit in session.record(given.edits)], given.move
+        with state.current():
+            undo, move = [edit.model_dump() for edit in state.record(given.edits)], given.move
             return shown(
-                session.following(move.filter, move.after) if move else given.show, undo=undo
+                state.following(move.filter, move.after) if move else given.show, undo=undo
             )
 
     @app.post("/api/first-guesses")
     def first_guesses(chosen: Filter) -> Response:
-        with session.current():
-            guesses = [[key, *guess] for key, guess in session.first_guesses(chosen).items()]
+        with state.current():
+            guesses = [[key, *guess] for key, guess in state.first_guesses(chosen).items()]
             return JSONResponse({"guesses": guesses, "progress": views.progress()})
 
     @app.get("/api/bank")
     def search(text: Annotated[str, Query(pattern=r"\S", max_length=MAX_NAME_CHARACTERS)]) -> View:
         by_meaning = views.by_meaning(text)
-        with session.current():
+        with state.current():
             return views.search(text, by_meaning)
 
     @app.post("/api/retry")
     def retry() -> View:
-        session.ranking.retry()
+        state.ranking.retry()
         return {}
 
     @app.get("/api/export")
     def export() -> Response:
         questions = read()
-        with session.current():
-            name, content = tagged_copy(path, questions, session.labels)
+        with state.current():
+            name, content = tagged_copy(path, questions, state.labels)
         disposition = {
             "Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"
         }

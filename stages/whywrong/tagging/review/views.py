@@ -12,7 +12,7 @@ from whywrong.data.notes import SAME, notes
 from whywrong.data.readable import readable
 from whywrong.data.verdicts import NONE, answer_key, disagreement, is_added
 from whywrong.evaluation.maths import with_maths
-from whywrong.tagging.review.session import MAX_NAME_CHARACTERS, Session
+from whywrong.tagging.review.state import MAX_NAME_CHARACTERS, ReviewState
 from whywrong.tagging.tags import FAILED, Remark, Tags
 from whywrong.tagging.votes import aspects, closest
 
@@ -25,15 +25,15 @@ View = dict[str, Any]
 
 
 class Views:
-    """Use it within the session's `current`, except for `by_meaning`."""
+    """Use it within the state's `current`, except for `by_meaning`."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._labels, self._names = session, session.labels, session.labels.names
-        bank = session.diagnoser.bank
+    def __init__(self, state: ReviewState) -> None:
+        self._state, self._labels, self._names = state, state.labels, state.labels.names
+        bank = state.diagnoser.bank
         self._explanations = dict(zip(bank["id"], bank["explanation"], strict=True))
         self._trained = defaultdict(list)
         blank = dict.fromkeys(schema.DISTRACTOR_COLUMNS, "")
-        for row in schema.records(session.diagnoser.examples):
+        for row in schema.records(state.diagnoser.examples):
             self._trained[row["name"]].append(blank | row)
         threading.Thread(target=self._fill_caches, daemon=True).start()
 
@@ -45,21 +45,21 @@ class Views:
                 answer_key(example)
 
     def progress(self) -> View:
-        session = self._session
+        state = self._state
         return {
-            "answers": len(session.rows),
-            "reviewed": int((~session.is_open).sum()),
-            "questions": len(session.questions),
-            "unranked": int((session.open_questions() & ~session.ranking.ranked).sum()),
-            "error": session.ranking.error,
+            "answers": len(state.rows),
+            "reviewed": int((~state.is_open).sum()),
+            "questions": len(state.questions),
+            "unranked": int((state.open_questions() & ~state.ranking.ranked).sum()),
+            "error": state.ranking.error,
         }
 
     def question(self, number: int) -> View:
-        session = self._session
-        positions, ranked = session.questions[number], bool(session.ranking.ranked[number])
-        session.ranking.want(np.array([number]), keep=True)
-        tags = session.question_tags(number, self._labels.version) if ranked else None
-        first = session.rows[positions[0]]
+        state = self._state
+        positions, ranked = state.questions[number], bool(state.ranking.ranked[number])
+        state.ranking.want(np.array([number]), keep=True)
+        tags = state.question_tags(number, self._labels.version) if ranked else None
+        first = state.rows[positions[0]]
         return {
             "number": number,
             "id": first["question_id"],
@@ -73,7 +73,7 @@ class Views:
         }
 
     def by_meaning(self, text: str) -> list[str]:
-        return self._session.diagnoser.local.closest(text, _BY_WORD + _BY_MEANING)
+        return self._state.diagnoser.local.closest(text, _BY_WORD + _BY_MEANING)
 
     def search(self, text: str, by_meaning: list[str]) -> View:
         """Names that hold every word come first, the closest in meaning foremost."""
@@ -96,7 +96,7 @@ class Views:
         }
 
     def _answer(self, position: int, tags: Tags | None, at: int) -> View:
-        row, key = self._session.rows[position], self._session.keys[position]
+        row, key = self._state.rows[position], self._state.keys[position]
         label, given = self._labels.label(key), self._labels.given.get(key, [])
         remark = tags.remarks[at] if tags and tags.remarks else Remark()
         noted = notes(row) + [FAILED] * remark.failed
@@ -112,7 +112,7 @@ class Views:
             "option": row["option"],
             "html": with_maths(row["wrong"]),
             "verdict": self._misconception(label) if label else None,
-            "own": bool(self._session.own_label(key)),
+            "own": bool(self._state.own_label(key)),
             "notes": noted,
             "account": remark.account,
             "proposal": remark.proposal[:MAX_NAME_CHARACTERS],

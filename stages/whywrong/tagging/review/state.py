@@ -59,7 +59,7 @@ class Stale(InputError):
     """The page was showing a verdict that has changed since."""
 
 
-class Session:
+class ReviewState:
     """Use it within `current`."""
 
     def __init__(self, diagnoser: Diagnoser, read: Questions, label_file: Path) -> None:
