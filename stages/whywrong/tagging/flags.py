@@ -7,9 +7,9 @@ import pandas as pd
 
 from whywrong.data.notes import SAME, notes
 from whywrong.data.rankings import Array, Rankings
-from whywrong.data.schema import ids_by_label, label_id, records
+from whywrong.data.schema import Row, ids_by_label, label_id, records
 from whywrong.data.verdicts import NONE
-from whywrong.tagging.tags import FAILED, Tags
+from whywrong.tagging.tags import FAILED, Remark, Tags
 
 DOUBT = 100
 """A given label is doubted when the first guess is this many times as likely."""
@@ -34,13 +34,17 @@ def with_label_ids(rows: pd.DataFrame, bank: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(label=[label_id(label, id_of) or label for label in rows["label"]])
 
 
+def all_notes(row: Row, remark: Remark, conflict: str) -> list[str]:
+    """On the wrong answer itself, on the strong model's reply, and on its verdicts."""
+    conflicting = [f"Its verdicts conflict: {conflict}."] * bool(conflict)
+    return notes(row) + [FAILED] * remark.failed + conflicting
+
+
 def flags(rows: pd.DataFrame, tags: Tags, bank: pd.DataFrame, precision: float) -> Flags:
     """`rows` are from `with_label_ids`."""
-    noted, confirmed = list(map(notes, records(rows))), tags.confirmed
-    for own, remark in zip(noted, tags.remarks or [], strict=False):
-        own += [FAILED] * remark.failed
-    for own, conflict in zip(noted, tags.learned.conflicts if tags.learned else [], strict=False):
-        own += [f"Its verdicts conflict: {conflict}."] * bool(conflict)
+    remarks, confirmed = tags.remarks or [Remark()] * len(rows), tags.confirmed
+    conflicts = tags.learned.conflicts if tags.learned else [""] * len(rows)
+    noted = [all_notes(*each) for each in zip(records(rows), remarks, conflicts, strict=True)]
     doubted = _doubted(rows, tags.rankings, bank)
     unsure = ~tags.sure(rows, precision) | np.array(list(map(bool, noted))) | doubted
     unranked = np.array([SAME in own for own in noted]) & ~confirmed

@@ -66,6 +66,10 @@ class Labels:
     def label(self, key: str) -> str:
         return verdict.label if (verdict := self.confirmed.get(key)) else ""
 
+    def conflict(self, key: str) -> str:
+        """Its verdicts in words, if they disagree."""
+        return "" if key in self.confirmed else disagreement(self.given.get(key, []), self.names)
+
     def examples(self, trained: pd.DataFrame) -> pd.DataFrame:
         """A model's own examples and the confirmed ones. A verdict replaces an example's label."""
         verdicts = self.confirmed.copy()
@@ -97,10 +101,7 @@ class Labels:
             label, ids = self.label(keys[at]), after.misconceptions[at]
             ids[:] = [label, *ids[ids != label]][: len(ids)]
             after.log_probs[at] = [0, *[-np.inf] * (len(ids) - 1)]
-        conflicts = [
-            "" if key in self.confirmed else disagreement(self.given.get(key, []), self.names)
-            for key in keys
-        ]
+        conflicts = list(map(self.conflict, keys))
         leads = before.misconceptions == after.misconceptions[:, :1]
         learned = Learned(known, conflicts, (np.exp(before.log_probs) * leads).sum(axis=1))
         remarks = tags.remarks and [

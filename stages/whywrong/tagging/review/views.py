@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from whywrong.data import schema
-from whywrong.data.notes import SAME, notes
+from whywrong.data.notes import SAME
 from whywrong.data.readable import readable
-from whywrong.data.verdicts import NONE, answer_key, disagreement, is_added
+from whywrong.data.verdicts import NONE, answer_key, is_added
 from whywrong.evaluation.maths import with_maths
+from whywrong.tagging.flags import all_notes
 from whywrong.tagging.review.state import MAX_NAME_CHARACTERS, ReviewState
-from whywrong.tagging.tags import FAILED, Remark, Tags
+from whywrong.tagging.tags import Remark, Tags
 from whywrong.tagging.votes import aspects, closest
 
 SUGGESTIONS = 5
@@ -97,11 +98,9 @@ class Views:
 
     def _answer(self, position: int, tags: Tags | None, at: int) -> View:
         row, key = self._state.rows[position], self._state.keys[position]
-        label, given = self._labels.label(key), self._labels.given.get(key, [])
+        label = self._labels.label(key)
         remark = tags.remarks[at] if tags and tags.remarks else Remark()
-        noted = notes(row) + [FAILED] * remark.failed
-        if given and not label:
-            noted.append(f"Its verdicts conflict: {disagreement(given, self._names)}.")
+        noted = all_notes(row, remark, self._labels.conflict(key))
         chances: dict[str, float | None] = {}
         if tags and SAME not in noted:
             chances |= tags.leaders(at, SUGGESTIONS)
